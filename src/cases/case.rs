@@ -1,0 +1,68 @@
+//! One eval case, whatever file or tool it came from.
+
+use std::sync::Arc;
+
+use crate::place::Place;
+use crate::split::Split;
+use crate::value::Value;
+
+/// What a case says. All of it joins the hash.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Content {
+    /// The id, where the file gives one.
+    pub id: Option<String>,
+    pub input: Value,
+    /// `Null` where there is none.
+    pub expected: Value,
+    pub group: Option<String>,
+    /// Sorted, without repeats; likewise `sibling_of`.
+    pub tags: Vec<String>,
+    pub sibling_of: Vec<String>,
+    pub must_pass: bool,
+    pub same_as: Option<String>,
+    pub higher_than: Option<String>,
+    pub lower_than: Option<String>,
+    /// Every other field, the split's mark excepted.
+    pub other: Vec<(String, Value)>,
+}
+
+impl Content {
+    /// The ids of the cases that this one's behaviour tests compare it with.
+    pub fn compared_with(&self) -> impl Iterator<Item = &str> {
+        [&self.same_as, &self.higher_than, &self.lower_than]
+            .into_iter()
+            .filter_map(Option::as_deref)
+    }
+}
+
+/// A case as one file has it.
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub content: Content,
+    /// The split that the row's own mark names. `held_out: false` marks it as dev.
+    pub mark: Option<Split>,
+    pub file: Arc<str>,
+    pub place: Place,
+    /// How many cases stand before it in its file. Editing goes by this.
+    pub position: usize,
+}
+
+/// A case of a set: a row with its id and its side settled.
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// The file's id, or else one derived from the input.
+    pub id: String,
+    pub split: Split,
+    pub row: Row,
+}
+
+impl Case {
+    pub fn content(&self) -> &Content {
+        &self.row.content
+    }
+
+    /// `file:line`, to stand in for the case's text.
+    pub fn location(&self) -> String {
+        self.row.place.in_file(&self.row.file)
+    }
+}

@@ -1,0 +1,8 @@
+//! Eval cases: reading them, naming them, hashing them and editing their files.
+
+mod case;
+pub mod hash;
+mod set;
+
+pub use case::{Case, Content, Row};
+pub use set::CaseSet;

@@ -1,0 +1,22 @@
+//! Keeps eval scores honest.
+//!
+//! Data flows down this list, and imports go up it: a module may use only those above it.
+
+// Building blocks, with no I/O.
+pub mod wording;
+pub mod value;
+pub mod place;
+pub mod split;
+pub mod report;
+
+// Reading.
+pub mod config;
+pub mod cases;
+
+// Gathering facts.
+
+// Judging.
+
+// Rendering.
+
+// The edges.

@@ -8,12 +8,15 @@ pub mod value;
 pub mod place;
 pub mod split;
 pub mod report;
+pub mod text;
 
 // Reading.
 pub mod config;
 pub mod cases;
 
 // Gathering facts.
+pub mod matching;
+pub mod scan;
 
 // Judging.
 

@@ -21,5 +21,6 @@ pub mod scan;
 // Judging.
 
 // Rendering.
+pub mod output;
 
 // The edges.

@@ -67,6 +67,11 @@ impl Finding {
         self.in_file(file)
     }
 
+    /// The line, where an editor could jump to it.
+    pub fn line_in_file(&self) -> Option<u64> {
+        self.line.filter(|_| self.place.is_none())
+    }
+
     /// Keeps the finding from blocking, whatever the level of its rule.
     pub fn only_a_warning(mut self) -> Self {
         self.level = Level::Warning;

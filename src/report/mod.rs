@@ -59,6 +59,21 @@ impl Report {
             notes: Vec::new(),
         }
     }
+
+    /// One of the report's paths, from the root of the repository.
+    pub fn path_from_root(&self, file: &str) -> String {
+        let mut parts: Vec<_> = self.policy.iter().flat_map(|policy| policy.split('/')).collect();
+        parts.pop();
+        for part in file.split('/') {
+            match part {
+                "" if file.starts_with('/') => return file.to_owned(),
+                "." => {}
+                ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+                _ => parts.push(part),
+            }
+        }
+        parts.join("/")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

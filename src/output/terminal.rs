@@ -1,0 +1,106 @@
+//! A document as terminal text. It reads the same with the styles stripped.
+
+use anstyle::{AnsiColor, Style as Ansi};
+use unicode_width::UnicodeWidthStr;
+
+use super::document::{Block, Style, Text, Tone};
+use super::inert::Line;
+
+const PLAIN: Ansi = Ansi::new();
+const INDENT: &str = "  ";
+
+pub fn draw(blocks: &[Block]) -> String {
+    lines_of(blocks).iter().map(|line| format!("{}\n", line.styled)).collect()
+}
+
+fn lines_of(blocks: &[Block]) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for drawn in blocks.iter().map(block).filter(|drawn| !drawn.is_empty()) {
+        if !lines.is_empty() {
+            lines.push(Line::default());
+        }
+        lines.extend(drawn);
+    }
+    lines
+}
+
+fn block(block: &Block) -> Vec<Line> {
+    match block {
+        Block::Headline { tone, decision, remark } => {
+            let mut line = line("", colour(*tone).bold(), decision);
+            if !remark.is_empty() {
+                line.push(PLAIN, " ");
+                write(&mut line, PLAIN, remark);
+            }
+            vec![line]
+        }
+        Block::Paragraph(text) => vec![line("", PLAIN, text)],
+        Block::Aside(text) => vec![line("", PLAIN.dimmed(), text)],
+        Block::Table { header, rows } => table(header, rows),
+        Block::List(items) => items.iter().map(|item| line(INDENT, PLAIN, item)).collect(),
+        Block::Problem { tone, rule, items, fix } => {
+            let level = if *tone == Tone::Bad { "error" } else { "warning" };
+            let title = Text::new().plain(format!("{level}[{rule}]"));
+            let mut lines = vec![line("", colour(*tone).bold(), &title)];
+            lines.extend(items.iter().map(|item| line(INDENT, PLAIN, item)));
+            lines.push(line(INDENT, PLAIN, &Text::new().strong("Fix: ").then(fix.clone())));
+            lines
+        }
+        Block::Details { summary, in_terminal: true, blocks } => {
+            let mut lines = vec![line("", PLAIN.bold(), &Text::new().plain(summary))];
+            lines.extend(lines_of(blocks));
+            lines
+        }
+        Block::Details { .. } | Block::Divider => Vec::new(),
+    }
+}
+
+fn table(header: &[Text], rows: &[Vec<Text>]) -> Vec<Line> {
+    let rows = || std::iter::once(header).chain(rows.iter().map(Vec::as_slice));
+    let width = |cell: &Text| line("", PLAIN, cell).shown.width();
+    let widest = |column| rows().filter_map(|row| row.get(column)).map(width).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..header.len()).map(widest).collect();
+    let draw_row = |(number, row): (usize, &[Text])| {
+        let style = if number == 0 { PLAIN.dimmed() } else { PLAIN };
+        let mut drawn = Line::default();
+        let mut gap = INDENT.len();
+        for (cell, column_width) in row.iter().zip(&widths) {
+            if !cell.is_empty() {
+                drawn.push(PLAIN, &" ".repeat(std::mem::take(&mut gap)));
+                write(&mut drawn, style, cell);
+            }
+            gap += column_width - width(cell) + INDENT.len();
+        }
+        drawn
+    };
+    rows().enumerate().map(draw_row).collect()
+}
+
+fn line(indent: &str, style: Ansi, text: &Text) -> Line {
+    let mut line = Line::default();
+    line.push(PLAIN, indent);
+    write(&mut line, style, text);
+    line
+}
+
+fn write(line: &mut Line, around: Ansi, text: &Text) {
+    let name = around.fg_color(around.get_fg_color().or(Some(AnsiColor::Cyan.into())));
+    for (style, span) in &text.spans {
+        match style {
+            Style::Plain => line.push(around, span),
+            Style::Strong => line.push(around.bold(), span),
+            Style::Code => line.push(name, &format!("`{span}`")),
+            Style::Name => line.push(name, span),
+            Style::Removed => line.push(colour(Tone::Bad), &format!("[-{span}-]")),
+            Style::Added => line.push(colour(Tone::Good), &format!("{{+{span}+}}")),
+        }
+    }
+}
+
+fn colour(tone: Tone) -> Ansi {
+    match tone {
+        Tone::Good => AnsiColor::Green.on_default(),
+        Tone::Warning => AnsiColor::Yellow.on_default(),
+        Tone::Bad => AnsiColor::Red.on_default(),
+    }
+}

@@ -11,6 +11,7 @@ pub mod report;
 pub mod text;
 
 // Reading.
+pub mod formats;
 pub mod config;
 pub mod cases;
 

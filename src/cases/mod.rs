@@ -2,6 +2,7 @@
 
 mod case;
 pub mod hash;
+pub mod read;
 mod set;
 
 pub use case::{Case, Content, Row};

@@ -1,0 +1,164 @@
+//! A file's bytes to its cases.
+
+mod braintrust;
+mod content;
+pub(super) mod flat;
+mod langsmith;
+pub(super) mod layout;
+pub(super) mod marks;
+pub mod names;
+mod openai;
+pub(super) mod promptfoo;
+pub(super) mod references;
+mod unclear;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+pub(super) use content::read_row_as;
+pub use content::{Reading, read_row};
+use layout::{Holds, Layout, Shape};
+use references::References;
+
+use super::{Row, hash};
+use crate::config::Fields;
+use crate::formats::{self, Format, Record, error_at};
+use crate::value::Value;
+use crate::wording::code;
+
+/// The fields beside a list of cases that decide their scores: promptfoo's and pydantic-evals'.
+pub(super) const GRADERS: [&str; 5] =
+    ["defaultTest", "assertionTemplates", "derivedMetrics", "evaluators", "report_evaluators"];
+
+/// Gives the names and bytes of the files that match a path or glob, relative to the policy.
+pub type Open<'a> = &'a dyn Fn(&str) -> Result<Vec<(String, Vec<u8>)>>;
+
+#[derive(Clone, Debug, Default)]
+pub struct CaseFile {
+    /// A row from a file that this one refers to has that file's name, and its position there.
+    pub rows: Vec<Row>,
+    /// The digests of the graders that the file itself declares.
+    pub graders: Vec<hash::Digest>,
+    /// Other files that the cases came from, or whose text is a case's input.
+    pub case_files: Vec<String>,
+    /// Other files that joined the hash by their digest.
+    pub grader_files: Vec<String>,
+    /// Where the file holds more than cases: its text in UTF-8, with the cases blanked.
+    pub rest: Option<Vec<u8>>,
+}
+
+pub fn read(file: &str, bytes: &[u8], fields: &Fields, open: Open) -> Result<CaseFile> {
+    let layout = Layout::of(file, bytes, fields)?;
+    let mut reader =
+        Reader { fields, config: file, references: References::new(open), rows: Vec::new() };
+    let mut graders = Vec::new();
+    for (name, value) in &layout.wrapper {
+        if GRADERS.contains(&name.as_str()) && !value.is_empty() {
+            let grader = reader.references.grader(file, value.clone());
+            graders.push(grader.with_context(|| format!("{file}: {}", code(name)))?);
+        }
+    }
+    let rest = rest(bytes, &layout);
+    let is_promptfoo = layout.is_config();
+    reader.add(file, layout, is_promptfoo)?;
+    let References { mut case_files, mut grader_files, .. } = reader.references;
+    for files in [&mut case_files, &mut grader_files] {
+        files.sort_unstable();
+        files.dedup();
+    }
+    Ok(CaseFile { rows: reader.rows, graders, case_files, grader_files, rest })
+}
+
+struct Reader<'a> {
+    fields: &'a Fields,
+    /// The file that was asked for. References start from its folder.
+    config: &'a str,
+    references: References<'a>,
+    rows: Vec<Row>,
+}
+
+impl Reader<'_> {
+    fn add(&mut self, file: &str, layout: Layout, is_promptfoo: bool) -> Result<()> {
+        if let Some(first) = layout.records.first() {
+            refuse_repeated_columns(file, first)?;
+        }
+        let name: Arc<str> = file.into();
+        self.rows.reserve(layout.records.len());
+        for (position, Record { mut value, place }) in layout.records.into_iter().enumerate() {
+            if is_promptfoo || promptfoo::is_test(value.fields()) {
+                let resolved = self.references.resolve_test(self.config, &mut value);
+                resolved.with_context(|| place.in_file(file))?;
+            }
+            let sketch = sketch(&value, position);
+            let Reading { content, split, .. } = read_row_as(value, self.fields, is_promptfoo)
+                .map_err(|problem| error_at(file, &place, problem))?;
+            if content.input.is_empty() {
+                let problem = match &sketch {
+                    Some(row) => unclear::no_input(row, self.fields),
+                    None => "the case has no input. Fill it in, or remove the case".to_owned(),
+                };
+                return Err(error_at(file, &place, problem));
+            }
+            self.rows.push(Row { content, mark: split, file: name.clone(), place, position });
+        }
+        for reference in &layout.references {
+            self.follow(file, reference).with_context(|| reference.place.in_file(file))?;
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, file: &str, reference: &Record) -> Result<()> {
+        let text = reference.value.scalar().unwrap_or("");
+        let path = text.strip_prefix(references::SCHEME).unwrap_or(text);
+        let is_data = Format::by_extension(path).is_some() || path.ends_with(['*', '}']);
+        anyhow::ensure!(
+            is_data && !path.contains("://"),
+            "these tests come from a script or a service, so a commit does not pin them. \
+             Save them as YAML, JSONL or CSV, and refer to that file"
+        );
+        anyhow::ensure!(file == self.config, "list these tests in {}", code(self.config));
+        for (name, bytes) in self.references.open(file, path)? {
+            self.add(&name, Layout::of(&name, &bytes, self.fields)?, true)?;
+            self.references.case_files.push(name);
+        }
+        Ok(())
+    }
+}
+
+/// A copy of the first row: if it has no input, the file's names are at fault, and are listed.
+fn sketch(row: &Value, position: usize) -> Option<Value> {
+    (position == 0).then(|| row.clone())
+}
+
+fn refuse_repeated_columns(file: &str, first: &Record) -> Result<()> {
+    let mut seen = foldhash::HashMap::default();
+    for (index, (name, _)) in first.value.fields().iter().enumerate() {
+        if let Some(earlier) = seen.insert(name, index).filter(|_| !name.is_empty()) {
+            anyhow::bail!(
+                "{file}: columns {} and {} have the same name. Rename one, or add a header row",
+                earlier + 1,
+                index + 1
+            );
+        }
+    }
+    Ok(())
+}
+
+fn rest(bytes: &[u8], layout: &Layout) -> Option<Vec<u8>> {
+    let Shape::Documents(holders) = &layout.shape else { return None };
+    if layout.wrapper.iter().all(|(_, value)| value.is_empty()) {
+        return None;
+    }
+    let mut text = formats::decode(bytes).into_owned().into_bytes();
+    for holder in holders {
+        let cases = match holder.holds {
+            Holds::ListUnder(_) => holder.list()?,
+            _ => &holder.outline,
+        };
+        for byte in text[cases.span.clone()].iter_mut().filter(|b| !matches!(b, b'\n' | b'\r')) {
+            *byte = b' ';
+        }
+    }
+    Some(text)
+}

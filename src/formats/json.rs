@@ -1,0 +1,286 @@
+//! JSON and JSONL, with Python's `NaN` and `Infinity`.
+
+use anyhow::Result;
+use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
+
+use super::limits::{self, Budget};
+use super::outline::{REPEATED_KEY, repeated_key};
+use super::{Document, Lines, Outline, Record, Style, error_at, number};
+use crate::value::Value;
+
+/// The value of a text that holds exactly one.
+pub fn parse(file: &str, text: &str) -> Result<Value> {
+    let mut parser = Parser::new(text, 0);
+    parser.whole().map_err(|fault| fault.explain(file, text, 0))
+}
+
+/// The list or object that a cell holds as JSON, if it holds one.
+pub fn embedded(text: &str) -> Option<Value> {
+    let text = text.trim_ascii();
+    let bracketed = text.starts_with(['{', '[']) && text.ends_with(['}', ']']);
+    bracketed.then(|| Parser::new(text, 0).whole().ok())?
+}
+
+/// Whether a second value follows the first, as in JSONL.
+pub fn has_several_values(text: &str) -> bool {
+    let mut parser = Parser::new(text, 0);
+    parser.jiter.next_skip().is_ok() && next_value(text, parser.offset()).is_some()
+}
+
+/// Calls `each` with every top-level value. A top-level list gives its items.
+pub fn for_each(file: &str, text: &str, mut each: impl FnMut(Record) -> Result<()>) -> Result<()> {
+    let mut lines = Lines::new(text);
+    let mut emit = |value, offset| each(Record { value, place: lines.place(offset) });
+    let mut offset = 0;
+    while let Some(start) = next_value(text, offset) {
+        let mut parser = Parser::new(text, start);
+        let rest = parser.stream(&[], &mut emit).map_err(|f| f.explain(file, text, start))?;
+        if !matches!(rest, Value::List(_)) {
+            emit(rest, start)?;
+        }
+        offset = parser.offset();
+    }
+    Ok(())
+}
+
+/// Calls `each` with the items of the list that `path`'s keys lead to, one at a time.
+/// Returns the rest of the document, in which that list is empty.
+pub fn for_each_at(
+    file: &str,
+    text: &str,
+    path: &[&str],
+    mut each: impl FnMut(Record) -> Result<()>,
+) -> Result<Value> {
+    let mut lines = Lines::new(text);
+    let mut emit = |value, offset| each(Record { value, place: lines.place(offset) });
+    let mut parser = Parser::new(text, 0);
+    let rest = parser.stream(path, &mut emit).and_then(|rest| Ok((rest, parser.jiter.finish()?)));
+    Ok(rest.map_err(|fault| fault.explain(file, text, 0))?.0)
+}
+
+/// Every top-level value. Outlines reach as far as the lists in a lone value, and their items.
+pub fn documents(file: &str, text: &str) -> Result<Vec<Document>> {
+    let mut documents = Vec::new();
+    let mut budget = Budget::for_file(text.len());
+    let mut offset = 0;
+    while let Some(start) = next_value(text, offset) {
+        let mut parser = Parser { budget, ..Parser::new(text, start) };
+        let value = parser.next(0).map_err(|fault| fault.explain(file, text, start))?;
+        offset = parser.offset();
+        budget = parser.budget;
+        let is_alone = documents.is_empty() && next_value(text, offset).is_none();
+        let outline = match value {
+            Value::List(_) => outline(text, start, 1),
+            _ if is_alone => outline(text, start, 2),
+            _ => None,
+        };
+        let unexplored = Outline { lead: start, span: start..offset, ..Outline::default() };
+        documents.push(Document { value, outline: outline.unwrap_or(unexplored) });
+    }
+    Ok(documents)
+}
+
+/// The outline of the valid value at `start`, to this many levels below it.
+pub fn outline(text: &str, start: usize, levels: usize) -> Option<Outline> {
+    Parser::new(text, start).outline(levels).ok()
+}
+
+/// Where the next top-level value begins. Joined files have byte-order marks between values.
+fn next_value(text: &str, offset: usize) -> Option<usize> {
+    let rest = text[offset..].trim_start_matches([' ', '\t', '\r', '\n', '\u{feff}']);
+    (!rest.is_empty()).then(|| text.len() - rest.len())
+}
+
+enum Fault {
+    Syntax(JiterError),
+    Refused(usize, &'static str),
+    Caller(anyhow::Error),
+}
+
+impl From<JiterError> for Fault {
+    fn from(error: JiterError) -> Self {
+        Self::Syntax(error)
+    }
+}
+
+impl Fault {
+    /// `start` is where the parser began.
+    fn explain(self, file: &str, text: &str, start: usize) -> anyhow::Error {
+        let mut lines = Lines::new(text);
+        let error = match self {
+            Self::Caller(error) => return error,
+            Self::Refused(offset, why) => return error_at(file, &lines.place(offset), why),
+            Self::Syntax(error) => error,
+        };
+        let (first, last) = (lines.place(start), lines.place(start + error.index));
+        let rest = text[start..].trim_start();
+        let problem = if text.contains("\n<<<<<<< ") || rest.starts_with("<<<<<<< ") {
+            "the file has merge conflict markers. Resolve the conflict"
+        } else {
+            syntax_problem(&error.error_type)
+        };
+        // A record of JSONL that breaks off is only noticed on the line after it.
+        let breaks_off = last.number == first.number + 1 && rest.starts_with("{\"");
+        let place = if breaks_off { first } else { last };
+        error_at(file, &place, format!("not valid JSON: {problem}"))
+    }
+}
+
+fn syntax_problem(error: &JiterErrorType) -> &'static str {
+    use JsonErrorType::*;
+    let JiterErrorType::JsonError(error) = error else { return "check the syntax here" };
+    match error {
+        EofWhileParsingList
+        | EofWhileParsingObject
+        | EofWhileParsingString
+        | EofWhileParsingValue => "it ends in the middle of a value. Restore the whole file",
+        ControlCharacterWhileParsingString => {
+            r"a string is not closed, or holds a raw line break or tab. Write those as \n and \t"
+        }
+        InvalidEscape => r"a backslash begins no escape. Write it as \\",
+        InvalidUnicodeCodePoint | LoneLeadingSurrogateInHexEscape | UnexpectedEndOfHexEscape => {
+            r"a \u escape is half of a character. Complete it or remove it"
+        }
+        TrailingComma => "a comma stands before a closing bracket. Remove it",
+        KeyMustBeAString => "a key is not in double quotes. Quote it",
+        ExpectedColon => "a key has no colon after it. Add one",
+        ExpectedListCommaOrEnd | ExpectedObjectCommaOrEnd => {
+            r#"a comma or closing bracket is missing, or a quote in a string is not written \""#
+        }
+        InvalidNumber | NumberOutOfRange => "a number is malformed. Correct it, or quote it",
+        TrailingCharacters => "more follows the end of the value. Remove it",
+        _ => "a value is missing or unquoted. Check the syntax here",
+    }
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    start: usize,
+    jiter: Jiter<'a>,
+    budget: Budget,
+}
+
+type Emit<'a> = dyn FnMut(Value, usize) -> Result<()> + 'a;
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str, start: usize) -> Self {
+        let jiter = Jiter::new(&text.as_bytes()[start..]).with_allow_inf_nan();
+        Self { text, start, jiter, budget: Budget::for_file(text.len()) }
+    }
+
+    fn offset(&self) -> usize {
+        self.start + self.jiter.current_index()
+    }
+
+    fn whole(&mut self) -> Result<Value, Fault> {
+        let value = self.next(0)?;
+        self.jiter.finish()?;
+        Ok(value)
+    }
+
+    fn next(&mut self, depth: usize) -> Result<Value, Fault> {
+        let peek = self.jiter.peek()?;
+        let start = self.offset();
+        let refuse = |why| Fault::Refused(start, why);
+        if depth > limits::DEPTH {
+            return Err(refuse(limits::TOO_DEEP));
+        }
+        if peek == Peek::String {
+            let text = self.jiter.known_str()?;
+            self.budget.spend_on_value(text.len()).map_err(refuse)?;
+            return Ok(text.into());
+        }
+        let value = match peek {
+            Peek::Null => self.jiter.known_null().map(|()| Value::Null)?,
+            Peek::True | Peek::False => Value::Bool(self.jiter.known_bool(peek)?),
+            Peek::Array => {
+                let mut items = Vec::new();
+                let mut more = self.jiter.known_array()?;
+                while more.is_some() {
+                    items.push(self.next(depth + 1)?);
+                    more = self.jiter.array_step()?;
+                }
+                Value::List(items)
+            }
+            Peek::Object => self.object(|parser, _| parser.next(depth + 1))?,
+            _ => {
+                self.jiter.known_number_bytes(peek)?;
+                number::from_literal(&self.text[start..self.offset()])
+                    .ok_or_else(|| refuse("a number is malformed. Correct it, or quote it"))?
+            }
+        };
+        self.budget.spend_on_value(value.scalar().map_or(0, str::len)).map_err(refuse)?;
+        Ok(value)
+    }
+
+    fn object(
+        &mut self,
+        mut read: impl FnMut(&mut Self, &str) -> Result<Value, Fault>,
+    ) -> Result<Value, Fault> {
+        let start = self.offset();
+        let mut fields = Vec::new();
+        let mut next = self.jiter.known_object()?.map(str::to_owned);
+        while let Some(key) = next {
+            let value = read(self, &key)?;
+            fields.push((key, value));
+            next = self.jiter.next_key()?.map(str::to_owned);
+        }
+        match repeated_key(&fields) {
+            Some(_) => Err(Fault::Refused(start, REPEATED_KEY)),
+            None => Ok(Value::Object(fields)),
+        }
+    }
+
+    /// Reads a value, but hands the items of the list at `path` to `emit` and keeps none.
+    fn stream(&mut self, path: &[&str], emit: &mut Emit) -> Result<Value, Fault> {
+        match (self.jiter.peek()?, path) {
+            (Peek::Array, []) => {
+                let mut more = self.jiter.known_array()?;
+                while more.is_some() {
+                    let start = self.offset();
+                    self.budget = Budget::for_file(self.text.len());
+                    emit(self.next(1)?, start).map_err(Fault::Caller)?;
+                    more = self.jiter.array_step()?;
+                }
+                Ok(Value::List(Vec::new()))
+            }
+            (Peek::Object, [wanted, rest @ ..]) => {
+                self.object(
+                    |parser, key| {
+                        if key == *wanted { parser.stream(rest, emit) } else { parser.next(1) }
+                    },
+                )
+            }
+            _ => self.next(0),
+        }
+    }
+
+    fn outline(&mut self, levels: usize) -> Result<Outline, JiterError> {
+        let peek = self.jiter.peek()?;
+        let start = self.offset();
+        let mut children = Vec::new();
+        match peek {
+            Peek::Array if levels > 0 => {
+                let mut more = self.jiter.known_array()?;
+                while more.is_some() {
+                    children.push(self.outline(levels - 1)?);
+                    more = self.jiter.array_step()?;
+                }
+            }
+            Peek::Object if levels > 0 => {
+                let mut before_key = start;
+                let mut key = self.jiter.known_object()?.map(str::to_owned);
+                while key.is_some() {
+                    let lead = before_key + self.text[before_key..].find('"').unwrap_or(0);
+                    children.push(Outline { key, lead, ..self.outline(levels - 1)? });
+                    before_key = self.offset();
+                    key = self.jiter.next_key()?.map(str::to_owned);
+                }
+            }
+            _ => self.jiter.known_skip(peek)?,
+        }
+        let is_flow = matches!(peek, Peek::Array | Peek::Object);
+        let style = if is_flow { Style::Flow } else { Style::Scalar };
+        Ok(Outline { key: None, lead: start, span: start..self.offset(), style, children })
+    }
+}

@@ -1,0 +1,112 @@
+//! Bytes in memory to located records, whatever the file's format.
+//!
+//! No error from here quotes its input, which may be held-out text.
+
+mod decode;
+pub mod json;
+pub mod limits;
+mod number;
+mod outline;
+pub mod table;
+pub mod csv;
+pub mod yaml;
+
+use anyhow::{Result, anyhow};
+
+pub use decode::{decode, encoding_of};
+pub use number::{NumberError, number};
+pub use outline::{Document, Lines, Outline, Style};
+
+use crate::place::Place;
+use crate::value::Value;
+
+/// One row of a file. A table's row is an object of every column, in order, repeats included.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    pub value: Value,
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// One JSON value, or several in a row, as in JSONL.
+    Json,
+    Yaml,
+    /// With commas, semicolons or tabs.
+    Csv,
+    Xlsx,
+    Parquet,
+}
+
+impl Format {
+    /// The format that the file's extension names, if it names one.
+    pub fn by_extension(file: &str) -> Option<Self> {
+        match extension(file).as_str() {
+            "json" | "jsonl" | "ndjson" => Some(Self::Json),
+            "yaml" | "yml" => Some(Self::Yaml),
+            "csv" | "tsv" => Some(Self::Csv),
+            "xlsx" | "xlsm" => Some(Self::Xlsx),
+            "parquet" => Some(Self::Parquet),
+            _ => None,
+        }
+    }
+
+    /// The format by the file's extension or, failing that, by how the file begins.
+    pub fn of(file: &str, bytes: &[u8]) -> Self {
+        Self::by_extension(file).unwrap_or_else(|| match bytes {
+            [b'P', b'K', 3, 4, ..] => Self::Xlsx,
+            [b'P', b'A', b'R', b'1', ..] => Self::Parquet,
+            _ => match decode(&bytes[..bytes.len().min(4096)]).trim_start() {
+                start if start.starts_with(['{', '[']) => Self::Json,
+                start if start.starts_with("- ") || start.starts_with("---") => Self::Yaml,
+                _ => Self::Csv,
+            },
+        })
+    }
+}
+
+/// The file's extension in lower case, without the dot; empty where it has none.
+pub fn extension(file: &str) -> String {
+    let extension = std::path::Path::new(file).extension().unwrap_or_default();
+    extension.to_string_lossy().to_ascii_lowercase()
+}
+
+/// Calls `each` with every row of a table, or every top-level value of a JSON or YAML file.
+/// A top-level list gives its items. For a list further in, see [`json::for_each_at`].
+pub fn for_each_record(
+    file: &str,
+    bytes: &[u8],
+    mut each: impl FnMut(Record) -> Result<()>,
+) -> Result<()> {
+    limits::refuse_stand_in(file, bytes)?;
+    match Format::of(file, bytes) {
+        Format::Json => json::for_each(file, &decode(bytes), each),
+        Format::Csv => csv::for_each(file, &decode(bytes), |record, _| each(record)).map(drop),
+        Format::Yaml => {
+            let text = decode(bytes);
+            let mut lines = Lines::new(&text);
+            for Document { value, outline } in yaml::documents(file, &text)? {
+                let (values, outlines) = match value {
+                    Value::List(items) => (items, outline.children),
+                    value => (vec![value], vec![outline]),
+                };
+                for (value, outline) in values.into_iter().zip(outlines) {
+                    each(Record { value, place: lines.place(outline.span.start) })?;
+                }
+            }
+            Ok(())
+        }
+        Format::Xlsx | Format::Parquet => Err(anyhow!("{file}: save it as CSV or JSONL")),
+    }
+}
+
+/// Whether `1,234` in this file is a little over one. So it is where semicolons part the cells.
+pub fn has_decimal_commas(file: &str, bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(1 << 20)];
+    Format::of(file, bytes) == Format::Csv && csv::delimiter(file, &decode(start)) == b';'
+}
+
+/// An error that begins with its place.
+pub fn error_at(file: &str, place: &Place, problem: impl std::fmt::Display) -> anyhow::Error {
+    anyhow!("{}: {problem}", place.in_file(file))
+}

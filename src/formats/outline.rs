@@ -1,0 +1,78 @@
+//! Where the values of a JSON or YAML file stand in its text.
+
+use std::ops::Range;
+
+use crate::place::Place;
+use crate::value::Value;
+
+/// A top-level value, and where its parts stand.
+pub struct Document {
+    pub value: Value,
+    pub outline: Outline,
+}
+
+/// A value as it is written. Offsets count bytes of the decoded text.
+#[derive(Clone, Debug, Default)]
+pub struct Outline {
+    /// The value's name, where it is a field.
+    pub key: Option<String>,
+    /// Where its key begins, or the dash of a YAML item; else where the value does.
+    pub lead: usize,
+    pub span: Range<usize>,
+    pub style: Style,
+    pub children: Vec<Outline>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Style {
+    #[default]
+    Scalar,
+    /// YAML's `*name`, with the offset of the value that it stands for.
+    Alias(usize),
+    /// A list or an object in brackets.
+    Flow,
+    /// A list or an object laid out by indentation.
+    Block,
+}
+
+impl Outline {
+    pub fn field(&self, key: &str) -> Option<&Outline> {
+        self.children.iter().find(|child| child.key.as_deref() == Some(key))
+    }
+}
+
+/// Turns offsets into lines, in time that follows the distance from the last one asked for.
+pub struct Lines<'a> {
+    text: &'a [u8],
+    offset: usize,
+    line: u64,
+    /// A file with no line feed at all is from a program that ends lines with a carriage return.
+    line_end: u8,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let line_end = if text.contains('\n') { b'\n' } else { b'\r' };
+        Self { text: text.as_bytes(), offset: 0, line: 1, line_end }
+    }
+
+    pub fn place(&mut self, offset: usize) -> Place {
+        let offset = offset.min(self.text.len());
+        let between = &self.text[offset.min(self.offset)..offset.max(self.offset)];
+        let ends = memchr::memchr_iter(self.line_end, between).count() as u64;
+        self.line = if offset < self.offset { self.line - ends } else { self.line + ends };
+        self.offset = offset;
+        Place::line(self.line)
+    }
+}
+
+/// The index of a field whose name an earlier one has too.
+pub(super) fn repeated_key(fields: &[(String, Value)]) -> Option<usize> {
+    if fields.len() <= 16 {
+        return (1..fields.len()).find(|&n| fields[..n].iter().any(|(key, _)| *key == fields[n].0));
+    }
+    let mut seen = foldhash::HashSet::default();
+    fields.iter().position(|(key, _)| !seen.insert(key))
+}
+
+pub(super) const REPEATED_KEY: &str = "an object here has the same key twice. Keep one of them";

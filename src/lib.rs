@@ -25,3 +25,4 @@ pub mod scan;
 pub mod output;
 
 // The edges.
+pub mod github;

@@ -1,0 +1,9 @@
+//! GitHub Actions and the GitHub API. No other module uses octocrab or tokio.
+
+pub mod workflow;
+pub mod runner;
+pub mod annotations;
+pub mod event;
+pub mod api;
+pub mod comment;
+pub mod relay;

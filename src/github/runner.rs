@@ -1,0 +1,115 @@
+//! What the runner tells a step through its environment, and the files through which a step answers.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use crate::wording::code;
+
+/// The runner drops a summary of over 1 MiB whole.
+pub const SUMMARY_BYTES: usize = 1_000_000;
+
+/// The inputs of action.yml. Paths are relative to the workspace.
+pub struct Inputs {
+    pub config: PathBuf,
+    pub base: Option<String>,
+    pub base_results: Option<PathBuf>,
+    pub head_results: Option<PathBuf>,
+    pub require_results: bool,
+    pub comment: bool,
+    pub report: Option<PathBuf>,
+}
+
+impl Inputs {
+    pub fn from_env() -> Result<Self> {
+        Ok(Self {
+            config: input("config").as_deref().unwrap_or(crate::config::FILE_NAME).into(),
+            base: input("base"),
+            base_results: input("base-results").map(PathBuf::from),
+            head_results: input("head-results").map(PathBuf::from),
+            require_results: switch("require-results")?.unwrap_or(false),
+            comment: switch("comment")?.unwrap_or(true),
+            report: input("report").map(PathBuf::from),
+        })
+    }
+}
+
+fn input(name: &str) -> Option<String> {
+    variable(&format!("INPUT_{}", name.to_uppercase()))
+}
+
+fn switch(name: &str) -> Result<Option<bool>> {
+    let parse = |value: String| match value.to_lowercase().parse() {
+        Ok(on) => Ok(on),
+        Err(_) => bail!("the input `{name}` is {}. Write `true` or `false`.", code(value)),
+    };
+    input(name).map(parse).transpose()
+}
+
+/// The runner sets what is absent to the empty string.
+pub(super) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+pub(super) fn required(name: &str) -> Result<String> {
+    variable(name).with_context(|| {
+        format!("`{name}` is not set. `heldout action` runs in GitHub Actions; elsewhere, run `heldout check`.")
+    })
+}
+
+pub fn workspace() -> Option<PathBuf> {
+    variable("GITHUB_WORKSPACE").map(PathBuf::from)
+}
+
+/// The `github-token` input. It has neither `Debug` nor `Display`, so it cannot be printed by slip.
+pub struct Token(String);
+
+impl Token {
+    pub fn from_env() -> Option<Self> {
+        input("github-token").map(Self)
+    }
+
+    pub(super) fn secret(&self) -> Result<&str> {
+        let fits_a_header = self.0.bytes().all(|byte| byte.is_ascii_graphic());
+        ensure!(fits_a_header, "the input `github-token` has a space or a line end in it");
+        Ok(&self.0)
+    }
+
+    /// The credentials of HTTP basic authentication, which git uses.
+    pub(super) fn basic(&self) -> String {
+        BASE64_STANDARD.encode(format!("x-access-token:{}", self.0))
+    }
+}
+
+/// An error with its causes, and without the token, which a server or a proxy may have echoed.
+pub fn describe(error: &anyhow::Error) -> String {
+    let text = format!("{error:#}");
+    match Token::from_env() {
+        Some(token) => text.replace(&token.basic(), "***").replace(&token.0, "***"),
+        None => text,
+    }
+}
+
+pub fn write_summary(markdown: &str) -> Result<()> {
+    append("GITHUB_STEP_SUMMARY", markdown)
+}
+
+pub fn set_output(name: &str, value: &str) -> Result<()> {
+    // A second line would set another output.
+    ensure!(!value.contains(['\r', '\n']), "the output `{name}` would have a line end in it");
+    append("GITHUB_OUTPUT", &format!("{name}={value}\n"))
+}
+
+fn append(file_variable: &str, text: &str) -> Result<()> {
+    if let Some(path) = variable(file_variable) {
+        fs_err::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(path)?
+            .write_all(text.as_bytes())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,153 @@
+//! The workflow that `heldout init` writes.
+
+use crate::wording::shell_word;
+
+/// Stands for the owner until a release gives the action a home. No account can take this name.
+const NO_OWNER: &str = "YOUR_ORG";
+
+/// The action, as `owner/repo@ref`. The release workflow sets it to the release that it builds.
+pub const ACTION: &str = match option_env!("HELDOUT_ACTION") {
+    Some(action) => action,
+    None => "YOUR_ORG/heldout@main",
+};
+
+pub struct Starter {
+    pub default_branch: String,
+    /// Whether the repository keeps files in Git LFS.
+    pub lfs: bool,
+    /// Whether the policy has a `run` command.
+    pub runs_evals: bool,
+    /// The policy from the root of the repository, unless it is `heldout.toml` there.
+    pub config: Option<String>,
+}
+
+/// What a user has to do before the workflow can run, if anything.
+pub fn still_to_do() -> Option<String> {
+    ACTION.starts_with(NO_OWNER).then(|| {
+        format!("In the workflow, replace `{NO_OWNER}` with the owner of your copy of heldout on GitHub.")
+    })
+}
+
+pub fn starter(starter: &Starter) -> String {
+    let branch = yaml_string(&starter.default_branch);
+    let to_do = still_to_do().map(|step| format!("# {step}\n")).unwrap_or_default();
+    let folder = starter.config.as_deref().and_then(|path| Some(path.rsplit_once('/')?.0));
+    // Each policy is a check of its own, and a required check is known by its job's name.
+    let name =
+        yaml_string(&folder.map_or("heldout".to_owned(), |folder| format!("heldout ({folder})")));
+    let state = folder.map_or(".heldout".to_owned(), |folder| format!("{folder}/.heldout"));
+    let mut checkout = String::new();
+    let mut evals = String::new();
+    let mut inputs = String::new();
+    if starter.lfs {
+        checkout += "          lfs: true\n";
+    }
+    if let Some(config) = &starter.config {
+        inputs += &format!("          config: {}\n", yaml_string(config));
+    }
+    if starter.runs_evals {
+        checkout += "          fetch-depth: 0 # `heldout run` checks out the base\n";
+        evals = eval_steps(starter.config.as_deref(), &state);
+        inputs += "          require-results: ${{ github.event_name != 'push' }}\n";
+    }
+    if !inputs.is_empty() {
+        inputs.insert_str(0, "        with:\n");
+    }
+    format!(
+        "\
+# Make this job a required status check, and give this file an owner in CODEOWNERS.
+{to_do}name: {name}
+
+# No path filter: a leak can be in any file, and a skipped required check blocks the merge.
+on:
+  pull_request:
+  merge_group:
+  push:
+    branches: [{branch}]
+
+permissions: {{}}
+
+concurrency:
+  group: ${{{{ github.workflow }}}}-${{{{ github.event.pull_request.number || github.sha }}}}
+  cancel-in-progress: true
+
+jobs:
+  heldout:
+    name: {name}
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pull-requests: write # for the comment
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+{checkout}{evals}      - uses: {ACTION}
+{inputs}"
+    )
+}
+
+fn eval_steps(config: Option<&str>, state: &str) -> String {
+    let setup = ACTION.replacen('@', "/setup@", 1);
+    let config = config.map(|path| format!(" --config {}", shell_word(path))).unwrap_or_default();
+    let command = yaml_string(&format!("heldout run{config} --base \"$BASE\""));
+    let state = yaml_string(state);
+    format!(
+        "      - uses: {setup}
+      # Results are kept by content, so a side that has been run is not run again.
+      - uses: actions/cache@v6
+        with:
+          path: {state}
+          key: ${{{{ github.workflow }}}}-${{{{ github.sha }}}}
+          restore-keys: ${{{{ github.workflow }}}}-
+      # Install what your eval needs here, and give its secrets to the next step.
+      - name: Run the evals
+        run: {command}
+        env:
+          # A push has nothing to compare with: it fills the cache for the next pull request.
+          BASE: ${{{{ github.event.pull_request && 'HEAD^1' || github.event.merge_group.base_sha || 'HEAD' }}}}
+"
+    )
+}
+
+/// Bare where YAML reads it as that string, and otherwise quoted: a JSON string is a YAML string.
+fn yaml_string(text: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || " -_./()$\"".contains(c);
+    let reads_back = || serde_saphyr::from_str::<serde_json::Value>(text).is_ok_and(|v| v == text);
+    if text.chars().all(is_plain) && reads_back() {
+        text.to_owned()
+    } else {
+        serde_json::Value::from(text).to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn odd_names_come_back_from_the_yaml_as_they_went_in() {
+        let config = "it's: a #dir/heldout.toml";
+        for branch in ["main", "1.0", "true", "a,b"] {
+            let yaml = starter(&Starter {
+                default_branch: branch.to_owned(),
+                lfs: true,
+                runs_evals: true,
+                config: Some(config.to_owned()),
+            });
+            let workflow: Value =
+                serde_saphyr::from_str(&yaml.replace("\non:", "\nevents:")).unwrap();
+            assert_eq!(workflow["events"]["push"]["branches"][0], branch);
+            let steps = &workflow["jobs"]["heldout"]["steps"];
+            assert_eq!(steps[0]["with"]["lfs"], true);
+            assert_eq!(steps[2]["with"]["path"], "it's: a #dir/.heldout");
+            assert_eq!(
+                steps[3]["run"],
+                r#"heldout run --config 'it'\''s: a #dir/heldout.toml' --base "$BASE""#
+            );
+            assert_eq!(steps[4]["with"]["config"], config);
+        }
+    }
+}

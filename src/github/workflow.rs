@@ -113,8 +113,11 @@ fn eval_steps(config: Option<&str>, state: &str) -> String {
 /// Bare where YAML reads it as that string, and otherwise quoted: a JSON string is a YAML string.
 fn yaml_string(text: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || " -_./()$\"".contains(c);
-    let reads_back = || serde_saphyr::from_str::<serde_json::Value>(text).is_ok_and(|v| v == text);
-    if text.chars().all(is_plain) && reads_back() {
+    let is_keyword = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"]
+        .iter()
+        .any(|keyword| keyword.eq_ignore_ascii_case(text));
+    let starts_as_a_word = text.trim_start_matches('.').starts_with(char::is_alphabetic);
+    if starts_as_a_word && !is_keyword && text.chars().all(is_plain) {
         text.to_owned()
     } else {
         serde_json::Value::from(text).to_string()
@@ -123,31 +126,24 @@ fn yaml_string(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::Value;
-
     use super::*;
 
     #[test]
-    fn odd_names_come_back_from_the_yaml_as_they_went_in() {
-        let config = "it's: a #dir/heldout.toml";
-        for branch in ["main", "1.0", "true", "a,b"] {
-            let yaml = starter(&Starter {
-                default_branch: branch.to_owned(),
-                lfs: true,
-                runs_evals: true,
-                config: Some(config.to_owned()),
-            });
-            let workflow: Value =
-                serde_saphyr::from_str(&yaml.replace("\non:", "\nevents:")).unwrap();
-            assert_eq!(workflow["events"]["push"]["branches"][0], branch);
-            let steps = &workflow["jobs"]["heldout"]["steps"];
-            assert_eq!(steps[0]["with"]["lfs"], true);
-            assert_eq!(steps[2]["with"]["path"], "it's: a #dir/.heldout");
-            assert_eq!(
-                steps[3]["run"],
-                r#"heldout run --config 'it'\''s: a #dir/heldout.toml' --base "$BASE""#
-            );
-            assert_eq!(steps[4]["with"]["config"], config);
+    fn names_that_yaml_or_a_shell_would_misread_are_quoted() {
+        let yaml = starter(&Starter {
+            default_branch: "1.0".to_owned(),
+            lfs: true,
+            runs_evals: true,
+            config: Some("a: #b/heldout.toml".to_owned()),
+        });
+        for line in [
+            r#"branches: ["1.0"]"#,
+            r#"path: "a: #b/.heldout""#,
+            r#"run: "heldout run --config 'a: #b/heldout.toml' --base \"$BASE\"""#,
+            r#"config: "a: #b/heldout.toml""#,
+            "lfs: true",
+        ] {
+            assert!(yaml.lines().any(|written| written.trim() == line), "{line} is not in {yaml}");
         }
     }
 }

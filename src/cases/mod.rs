@@ -3,6 +3,7 @@
 mod case;
 pub mod hash;
 pub mod read;
+pub mod edit;
 mod set;
 
 pub use case::{Case, Content, Row};

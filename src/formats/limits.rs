@@ -28,7 +28,7 @@ pub struct Budget(usize);
 
 impl Budget {
     pub fn for_file(bytes: usize) -> Self {
-        Self(bytes.saturating_mul(500).clamp(64 * MIB, 2 * FILE_BYTES))
+        Self(bytes.saturating_mul(1000).clamp(128 * MIB, 2 * FILE_BYTES))
     }
 
     pub fn left(&self) -> usize {

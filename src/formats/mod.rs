@@ -3,19 +3,23 @@
 //! No error from here quotes its input, which may be held-out text.
 
 mod decode;
+mod guard;
 pub mod json;
 pub mod limits;
 mod number;
 mod outline;
-pub mod table;
+mod table;
 pub mod csv;
 pub mod yaml;
+pub mod xlsx;
+mod parquet;
 
 use anyhow::{Result, anyhow};
 
 pub use decode::{decode, encoding_of};
+pub use guard::guarded;
 pub use number::{NumberError, number};
-pub use outline::{Document, Lines, Outline, Style};
+pub use outline::{Anchor, Document, Lines, Outline, Style};
 
 use crate::place::Place;
 use crate::value::Value;
@@ -78,7 +82,7 @@ pub fn for_each_record(
     bytes: &[u8],
     mut each: impl FnMut(Record) -> Result<()>,
 ) -> Result<()> {
-    limits::refuse_stand_in(file, bytes)?;
+    refuse_unreadable(file, bytes)?;
     match Format::of(file, bytes) {
         Format::Json => json::for_each(file, &decode(bytes), each),
         Format::Csv => csv::for_each(file, &decode(bytes), |record, _| each(record)).map(drop),
@@ -96,7 +100,11 @@ pub fn for_each_record(
             }
             Ok(())
         }
-        Format::Xlsx | Format::Parquet => Err(anyhow!("{file}: save it as CSV or JSONL")),
+        Format::Xlsx => xlsx::sheets(file, bytes)?
+            .into_iter()
+            .flat_map(|sheet| sheet.records)
+            .try_for_each(each),
+        Format::Parquet => parquet::for_each(file, bytes, each),
     }
 }
 
@@ -104,6 +112,18 @@ pub fn for_each_record(
 pub fn has_decimal_commas(file: &str, bytes: &[u8]) -> bool {
     let start = &bytes[..bytes.len().min(1 << 20)];
     Format::of(file, bytes) == Format::Csv && csv::delimiter(file, &decode(start)) == b';'
+}
+
+/// Names the kinds of file that would otherwise be taken for a broken table.
+pub fn refuse_unreadable(file: &str, bytes: &[u8]) -> Result<()> {
+    limits::refuse_stand_in(file, bytes)?;
+    let kind = match bytes {
+        _ if bytes.starts_with(b"SQLite format 3\0") => "an SQLite database. Export its table",
+        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => "compressed. Unpack it, and keep it",
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => "an .xls workbook, or one with a password. Save it",
+        _ => return Ok(()),
+    };
+    Err(anyhow!("{file}: this file is {kind} as JSONL, JSON, YAML, CSV, TSV, xlsx or Parquet"))
 }
 
 /// An error that begins with its place.

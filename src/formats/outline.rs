@@ -1,6 +1,7 @@
 //! Where the values of a JSON or YAML file stand in its text.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::place::Place;
 use crate::value::Value;
@@ -23,19 +24,32 @@ pub struct Outline {
     pub children: Vec<Outline>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub enum Style {
     #[default]
     Scalar,
-    /// YAML's `*name`, with the offset of the value that it stands for.
-    Alias(usize),
+    /// YAML's `*name`.
+    Alias(Arc<Anchor>),
     /// A list or an object in brackets.
     Flow,
     /// A list or an object laid out by indentation.
     Block,
 }
 
+/// The value that an alias stands for.
+#[derive(Debug)]
+pub struct Anchor {
+    pub value: Value,
+    pub span: Range<usize>,
+}
+
 impl Outline {
+    /// This value and all that are written inside it.
+    pub fn descendants(&self) -> impl Iterator<Item = &Outline> {
+        let mut waiting = vec![self];
+        std::iter::from_fn(move || waiting.pop().inspect(|next| waiting.extend(&next.children)))
+    }
+
     pub fn field(&self, key: &str) -> Option<&Outline> {
         self.children.iter().find(|child| child.key.as_deref() == Some(key))
     }

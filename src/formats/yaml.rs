@@ -3,6 +3,8 @@
 //! The values are built from the parser's events, since the editors need to know where each
 //! one stands and a deserialiser would round large integers.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use granit_parser::{
@@ -11,7 +13,7 @@ use granit_parser::{
 
 use super::limits::{self, Budget};
 use super::outline::{REPEATED_KEY, repeated_key};
-use super::{Document, Lines, Outline, Style, error_at, number};
+use super::{Anchor, Document, Lines, Outline, Style, error_at, number};
 use crate::value::Value;
 
 /// Every document that is not empty.
@@ -31,9 +33,9 @@ pub fn documents(file: &str, text: &str) -> Result<Vec<Document>> {
 /// An offset, and what is wrong there.
 type Fault = (usize, &'static str);
 
-struct Anchor {
-    value: Value,
-    start: usize,
+/// An anchor, with what each alias of it adds to the size and the depth of the document.
+struct Anchored {
+    anchor: Arc<Anchor>,
     cost: usize,
     height: usize,
 }
@@ -41,7 +43,7 @@ struct Anchor {
 struct Builder<'a> {
     text: &'a str,
     parser: Parser<'a, StrInput<'a>>,
-    anchors: HashMap<usize, Anchor>,
+    anchors: HashMap<usize, Anchored>,
     budget: Budget,
     /// Where the last thing written ends.
     end: usize,
@@ -96,14 +98,15 @@ impl<'a> Builder<'a> {
                 (scalar(&value, style, tag.as_deref()), Style::Scalar)
             }
             Event::Alias { anchor_id, .. } => {
-                let anchor = self.anchors.get(&anchor_id).ok_or(here(SELF_REFERENCE))?;
-                self.budget.spend(anchor.cost).map_err(here)?;
-                self.deepest = depth + anchor.height;
+                let Anchored { anchor, cost, height } =
+                    self.anchors.get(&anchor_id).ok_or(here(SELF_REFERENCE))?;
+                self.budget.spend(*cost).map_err(here)?;
+                self.deepest = depth + height;
                 if self.deepest > limits::DEPTH {
                     return Err(here(limits::TOO_DEEP));
                 }
                 self.end = range.end;
-                (anchor.value.clone(), Style::Alias(anchor.start))
+                (anchor.value.clone(), Style::Alias(anchor.clone()))
             }
             Event::SequenceStart { style, .. } | Event::MappingStart { style, .. } => {
                 self.budget.spend_on_value(0).map_err(here)?;
@@ -122,8 +125,8 @@ impl<'a> Builder<'a> {
         if let Some(id) = anchor {
             let (cost, height) = (funds - self.budget.left(), self.deepest - depth);
             self.budget.spend(cost).map_err(here)?;
-            let anchor = Anchor { value: value.clone(), start: range.start, cost, height };
-            self.anchors.insert(id, anchor);
+            let anchor = Arc::new(Anchor { value: value.clone(), span: range.clone() });
+            self.anchors.insert(id, Anchored { anchor, cost, height });
         }
         self.deepest = self.deepest.max(deepest_outside);
         Ok((value, Outline { key: None, lead: range.start, span: range, style, children }))

@@ -5,9 +5,11 @@ use std::ops::Range;
 use anyhow::{Result, bail};
 
 use super::flat::Flat;
-use super::{names, promptfoo};
+use super::{names, promptfoo, read_row};
 use crate::config::Fields;
-use crate::formats::{self, Document, Format, Lines, Outline, Record, csv, json, limits, yaml};
+use crate::formats::{
+    self, Document, Format, Lines, Outline, Record, csv, json, limits, xlsx, yaml,
+};
 use crate::value::Value;
 
 /// Names that tools give to their list of cases, the likeliest first.
@@ -67,7 +69,7 @@ impl Layout {
         if bytes.len() > limits::FILE_BYTES {
             bail!("{file}: a case file can be at most 512 MiB. Split it into several");
         }
-        limits::refuse_stand_in(file, bytes)?;
+        formats::refuse_unreadable(file, bytes)?;
         let (wrapper, references) = Default::default();
         let mut layout = Self { records: Vec::new(), wrapper, references, shape: Shape::Binary };
         let mut budget = limits::Budget::for_file(bytes.len());
@@ -80,7 +82,8 @@ impl Layout {
             Ok(())
         };
         match Format::of(file, bytes) {
-            Format::Xlsx | Format::Parquet => formats::for_each_record(file, bytes, push)?,
+            Format::Xlsx => layout.records = case_sheets(xlsx::sheets(file, bytes)?, fields),
+            Format::Parquet => formats::for_each_record(file, bytes, push)?,
             Format::Csv => {
                 let mut spans = Vec::new();
                 let table = csv::for_each(file, &formats::decode(bytes), |record, span| {
@@ -101,6 +104,12 @@ impl Layout {
             }
         }
         Ok(layout)
+    }
+
+    /// A row with nothing in it: a table's columns, or no fields at all.
+    pub fn blank_row(&self) -> Value {
+        let Shape::Table(table, _) = &self.shape else { return Value::Null };
+        Value::Object(table.header.names.iter().map(|name| (name.clone(), Value::Null)).collect())
     }
 
     /// Whether the file is a promptfoo config.
@@ -159,6 +168,20 @@ impl Layout {
             _ => item.get("path").is_some() && item.get("vars").is_none() && self.is_config(),
         }
     }
+}
+
+/// The rows of the sheets that have a column for the input. Others hold notes or totals.
+fn case_sheets(mut sheets: Vec<xlsx::Sheet>, fields: &Fields) -> Vec<Record> {
+    let has_input = |sheet: &xlsx::Sheet| {
+        let columns = sheet.records[0].value.fields().iter();
+        let filled = Value::Object(columns.map(|(name, _)| (name.clone(), "1".into())).collect());
+        let unmarked = Fields { split: Some(String::new()), ..fields.clone() };
+        read_row(filled, &unmarked).is_ok_and(|reading| !reading.content.input.is_empty())
+    };
+    if sheets.iter().any(has_input) {
+        sheets.retain(has_input);
+    }
+    sheets.into_iter().flat_map(|sheet| sheet.records).collect()
 }
 
 fn is_config(fields: &[(String, Value)]) -> bool {

@@ -42,6 +42,14 @@ pub fn take(flat: &mut Flat, named: Option<&str>) -> Result<Vec<Mark>, &'static 
     };
     let marks = fields.into_iter().map(|field| read(field, named.is_some()));
     let mut marks = marks.collect::<Result<Vec<_>, _>>()?;
+    // A boolean cannot say regression, so a `split` beside it may, whatever the policy names.
+    if named.is_some() && marks.iter().any(|mark| mark.kind == Kind::Flag) {
+        let says_regression =
+            |field: &Field| names::split(&field.value.prose()) == Some(Split::Regression);
+        marks.extend(
+            flat.take_first(names::SPLIT, says_regression).map(|it| read(it, false)).transpose()?,
+        );
+    }
     let is_tags = |field: &&mut Field| field.home == Home::Top && field.is(names::TAGS);
     if by_tag && let Some(tags) = flat.fields.iter_mut().find(is_tags) {
         marks.push(take_from_tags(tags)?);

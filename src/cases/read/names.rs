@@ -33,6 +33,20 @@ pub const MUST_PASS: &[&str] = &["must_pass"];
 pub const SAME_AS: &[&str] = &["same_as"];
 pub const HIGHER_THAN: &[&str] = &["higher_than"];
 pub const LOWER_THAN: &[&str] = &["lower_than"];
+/// The fields that are not part of the input, even among a template's variables.
+pub const NOT_INPUT: &[&[&str]] = &[
+    ID,
+    EXPECTED,
+    SPLIT,
+    HELD_OUT,
+    GROUP,
+    TAGS,
+    SIBLING_OF,
+    MUST_PASS,
+    SAME_AS,
+    HIGHER_THAN,
+    LOWER_THAN,
+];
 /// Objects whose fields count as the case's own.
 pub const METADATA: &[&str] = &["metadata", "additional_metadata"];
 

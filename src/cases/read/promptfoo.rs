@@ -6,8 +6,10 @@ use crate::value::Value;
 
 /// Whether a row's own names show it to be promptfoo's.
 pub fn is_test(row: &[(String, Value)]) -> bool {
+    let has_assertions = row.iter().any(|(name, _)| name == "assert");
     row.iter().any(|(name, value)| {
-        special_column(name).is_some() || (name == "vars" && !value.fields().is_empty())
+        special_column(name).is_some()
+            || name == "vars" && (has_assertions || !value.fields().is_empty())
     })
 }
 

@@ -1,0 +1,100 @@
+//! Parquet files.
+
+use anyhow::{Result, anyhow};
+use bytes::Bytes;
+use jiff::{Timestamp, civil, tz::Offset};
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::record::{Field, Row};
+use sha2::{Digest, Sha256};
+
+use super::limits::{self, Budget};
+use super::{Record, guarded, number};
+use crate::place::Place;
+use crate::value::Value;
+
+const DAMAGED: &str = "not a readable Parquet file: it is damaged, cut short, encrypted or has \
+                       a column of a rare type. Write it again, or save it as JSONL";
+
+pub fn for_each(
+    file: &str,
+    bytes: &[u8],
+    mut each: impl FnMut(Record) -> Result<()>,
+) -> Result<()> {
+    let fail = |problem| anyhow!("{file}: {problem}");
+    let reader = guarded(|| open(bytes)).unwrap_or(Err(DAMAGED)).map_err(fail)?;
+    let mut rows =
+        guarded(|| reader.get_row_iter(None).ok()).flatten().ok_or_else(|| fail(DAMAGED))?;
+    let mut budget = Budget::for_file(bytes.len());
+    for number in 1.. {
+        let next = guarded(|| match rows.next().transpose().map_err(|_| DAMAGED)? {
+            Some(row) => object(row, &mut budget).map(Some),
+            None => Ok(None),
+        });
+        let Some(value) = next.unwrap_or(Err(DAMAGED)).map_err(fail)? else { break };
+        each(Record { value, place: Place::row(None, number) })?;
+    }
+    Ok(())
+}
+
+/// Opens the file, unless its footer shows that it unpacks to too much.
+fn open(bytes: &[u8]) -> Result<SerializedFileReader<Bytes>, &'static str> {
+    let reader = SerializedFileReader::new(Bytes::copy_from_slice(bytes)).map_err(|_| DAMAGED)?;
+    let mut budget = Budget::for_file(bytes.len());
+    for column in reader.metadata().row_groups().iter().flat_map(|group| group.columns()) {
+        if column.column_path().parts().len() > limits::DEPTH {
+            return Err(limits::TOO_DEEP);
+        }
+        let values = column.num_values().saturating_mul(size_of::<Field>() as i64);
+        let size = values.saturating_add(column.uncompressed_size());
+        budget.spend(usize::try_from(size).map_err(|_| DAMAGED)?)?;
+    }
+    Ok(reader)
+}
+
+fn object(row: Row, budget: &mut Budget) -> Result<Value, &'static str> {
+    let fields = row.into_columns().into_iter().map(|(name, field)| {
+        budget.spend(name.len())?;
+        Ok((name, value(field, budget)?))
+    });
+    fields.collect::<Result<_, _>>().map(Value::Object)
+}
+
+fn value(field: Field, budget: &mut Budget) -> Result<Value, &'static str> {
+    let value = match field {
+        Field::Null => Value::Null,
+        Field::Bool(flag) => Value::Bool(flag),
+        Field::Str(text) => Value::Text(text),
+        // An image or a sound is known by its digest.
+        Field::Bytes(bytes) => Value::Text(match bytes.as_utf8() {
+            Ok(text) => text.to_owned(),
+            Err(_) => hex::encode(Sha256::digest(bytes.data())),
+        }),
+        Field::Date(days) => Value::Text(utc(i64::from(days), 86_400_000_000)?.date().to_string()),
+        Field::TimestampMillis(count) => Value::Text(utc(count, 1000)?.to_string()),
+        Field::TimestampMicros(count) => Value::Text(utc(count, 1)?.to_string()),
+        Field::TimeMillis(count) => Value::Text(utc(i64::from(count), 1000)?.time().to_string()),
+        Field::TimeMicros(count) => Value::Text(utc(count, 1)?.time().to_string()),
+        Field::Group(row) => object(row, budget)?,
+        Field::ListInternal(list) => {
+            let items = list.elements().iter().map(|item| value(item.clone(), budget));
+            Value::List(items.collect::<Result<_, _>>()?)
+        }
+        Field::MapInternal(map) => {
+            let fields = map.entries().iter().map(|(key, inner)| {
+                Ok((value(key.clone(), budget)?.prose().into(), value(inner.clone(), budget)?))
+            });
+            Value::Object(fields.collect::<Result<_, &str>>()?)
+        }
+        Field::Double(number) => Value::float(number),
+        // Printed at its own precision, the 32-bit 0.1 is 0.1.
+        Field::Float(number) => Value::float(number.to_string().parse().map_err(|_| DAMAGED)?),
+        other => number::from_literal(other.to_string().trim_end_matches('.')).ok_or(DAMAGED)?,
+    };
+    budget.spend_on_value(value.scalar().map_or(0, str::len))?;
+    Ok(value)
+}
+
+fn utc(count: i64, microseconds_each: i64) -> Result<civil::DateTime, &'static str> {
+    let moment = Timestamp::from_microsecond(count.saturating_mul(microseconds_each));
+    Ok(Offset::UTC.to_datetime(moment.map_err(|_| DAMAGED)?))
+}

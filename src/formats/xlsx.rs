@@ -1,0 +1,125 @@
+//! Excel workbooks.
+
+use std::io::{self, Cursor, Read};
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use calamine::{DataRef, ExcelDateTime, Reader, SheetType, Xlsx};
+
+use super::limits::{self, Budget};
+use super::table::{self, Header};
+use super::{Record, guarded};
+use crate::place::Place;
+use crate::value::Value;
+
+const DAMAGED: &str = "not a readable workbook: it is damaged, cut short or has a password. \
+                       Save it again as .xlsx or CSV";
+
+/// What stands before a sheet's name in a place.
+pub const SHEET: &str = "sheet ";
+
+pub struct Sheet {
+    pub name: String,
+    pub records: Vec<Record>,
+}
+
+/// Every worksheet that has rows below its header, hidden ones too.
+pub fn sheets(file: &str, bytes: &[u8]) -> Result<Vec<Sheet>> {
+    guarded(|| read(bytes)).unwrap_or(Err(DAMAGED)).map_err(|problem| anyhow!("{file}: {problem}"))
+}
+
+fn read(bytes: &[u8]) -> Result<Vec<Sheet>, &'static str> {
+    check_unpacked_size(bytes)?;
+    let mut budget = Budget::for_file(bytes.len());
+    let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(|_| DAMAGED)?;
+    let worksheets = workbook.sheets_metadata().iter().filter(|it| it.typ == SheetType::WorkSheet);
+    let names: Vec<_> = worksheets.map(|sheet| sheet.name.clone()).collect();
+    let mut sheets = Vec::new();
+    for name in names {
+        let mut cells = workbook.worksheet_cells_reader(&name).map_err(|_| DAMAGED)?;
+        let (mut numbers, mut rows) = (Vec::new(), Vec::<Vec<Value>>::new());
+        while let Some(cell) = cells.next_cell().map_err(|_| DAMAGED)? {
+            let (number, column) = cell.get_position();
+            let (value, column) = (value(cell.get_value()), column as usize);
+            let Some(text) = value.scalar().filter(|text| !text.is_empty()) else { continue };
+            budget.spend_on_value(text.len())?;
+            if column >= limits::COLUMNS {
+                return Err(DAMAGED);
+            }
+            if numbers.last() != Some(&number) {
+                numbers.push(number);
+                rows.push(Vec::new());
+            }
+            let row = &mut rows[numbers.len() - 1];
+            while row.len() <= column {
+                budget.spend(size_of::<Value>())?;
+                row.push(Value::Null);
+            }
+            row[column] = value;
+        }
+        let records = name_cells(&name, numbers, rows, &mut budget)?;
+        sheets.extend((!records.is_empty()).then_some(Sheet { name, records }));
+    }
+    Ok(sheets)
+}
+
+fn name_cells(
+    sheet: &str,
+    numbers: Vec<u32>,
+    rows: Vec<Vec<Value>>,
+    budget: &mut Budget,
+) -> Result<Vec<Record>, &'static str> {
+    let filled = numbers.into_iter().zip(rows).filter(|(_, row)| table::reach(row) > 0);
+    let (numbers, mut rows): (Vec<_>, Vec<_>) = filled.unzip();
+    let titles = table::header_index(&rows[..rows.len().min(table::SAMPLE_ROWS)]);
+    let width = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let Some(names) = rows.get_mut(titles) else { return Ok(Vec::new()) };
+    names.resize(width, Value::Null);
+    let header = Header::new(names);
+    let names_size: usize = header.names.iter().map(|name| size_of::<String>() + name.len()).sum();
+    budget.spend(names_size.saturating_mul(rows.len()))?;
+    let part: Arc<str> = format!("{SHEET}{sheet}").into();
+    let records = numbers.into_iter().zip(rows).skip(titles + 1).map(|(number, row)| Record {
+        value: header.name(row),
+        place: Place::row(Some(part.clone()), u64::from(number) + 1),
+    });
+    Ok(records.collect())
+}
+
+/// Unpacks every member and keeps none, since the sizes that an archive states can be false.
+fn check_unpacked_size(bytes: &[u8]) -> Result<(), &'static str> {
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|_| DAMAGED)?;
+    let mut left = (bytes.len() * 200).clamp(limits::TEXT_BYTES, limits::FILE_BYTES) as u64;
+    for index in 0..archive.len() {
+        let member = archive.by_index(index).map_err(|_| DAMAGED)?;
+        let size = io::copy(&mut member.take(left + 1), &mut io::sink()).map_err(|_| DAMAGED)?;
+        left = left.checked_sub(size).ok_or(limits::TOO_BIG)?;
+    }
+    Ok(())
+}
+
+fn value(cell: &DataRef) -> Value {
+    match cell {
+        DataRef::Empty => Value::Null,
+        DataRef::Bool(flag) => Value::Bool(*flag),
+        DataRef::Int(number) => Value::Number(number.to_string()),
+        DataRef::Float(number) => Value::float(*number),
+        DataRef::SharedString(text) => (*text).into(),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+            text.as_str().into()
+        }
+        DataRef::DateTime(moment) if moment.is_datetime() => Value::Text(iso_8601(moment)),
+        DataRef::DateTime(duration) => Value::float(duration.as_f64()),
+        DataRef::Error(error) => Value::Text(error.to_string()),
+    }
+}
+
+fn iso_8601(moment: &ExcelDateTime) -> String {
+    let (year, month, day, hour, minute, second, _) = moment.to_ymd_hms_milli();
+    let date = format!("{year:04}-{month:02}-{day:02}");
+    match format!("{hour:02}:{minute:02}:{second:02}") {
+        time if moment.as_f64() < 1.0 => time,
+        time if time == "00:00:00" => date,
+        time => format!("{date}T{time}"),
+    }
+}

@@ -7,6 +7,7 @@ pub mod wording;
 pub mod value;
 pub mod place;
 pub mod split;
+pub mod stats;
 pub mod report;
 pub mod text;
 
@@ -18,6 +19,8 @@ pub mod cases;
 // Gathering facts.
 pub mod matching;
 pub mod scan;
+pub mod results;
+pub mod comparison;
 
 // Judging.
 

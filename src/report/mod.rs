@@ -4,6 +4,7 @@
 //! also the JSON report: a change to them is a change to a public format.
 
 mod changes;
+mod figures;
 mod finding;
 mod scores;
 
@@ -11,6 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use changes::*;
+pub use figures::Unit;
 pub use finding::*;
 pub use scores::*;
 

@@ -1,0 +1,39 @@
+//! The shapes of results files, one file each.
+
+mod braintrust;
+mod deepeval;
+mod inspect;
+mod junit;
+mod lm_eval;
+mod plain;
+mod promptfoo;
+mod pydantic_evals;
+mod stamped;
+
+use anyhow::Result;
+
+use super::collect::Collector;
+use super::source::Source;
+
+struct Harness {
+    wrote: fn(&Source) -> bool,
+    read: fn(&Source, &mut Collector) -> Result<()>,
+}
+
+const HARNESSES: &[Harness] = &[
+    stamped::HARNESS,
+    promptfoo::HARNESS,
+    inspect::HARNESS,
+    pydantic_evals::HARNESS,
+    deepeval::HARNESS,
+    lm_eval::HARNESS,
+    braintrust::HARNESS,
+    junit::HARNESS,
+];
+
+pub fn read(source: &Source, collector: &mut Collector) -> Result<()> {
+    match HARNESSES.iter().find(|harness| (harness.wrote)(source)) {
+        Some(harness) => (harness.read)(source, collector),
+        None => plain::read(source, collector),
+    }
+}

@@ -1,0 +1,75 @@
+//! A harness's results, or stamped ones, paired with the cases of a set.
+
+mod classes;
+mod collect;
+mod harnesses;
+mod input;
+mod objection;
+mod pairing;
+mod row;
+mod runs;
+mod source;
+mod stamp;
+
+use anyhow::{Result, bail};
+
+pub use classes::{Classes, answer};
+pub use objection::{Ground, Objection, Scope};
+pub use pairing::Evidence;
+pub use runs::{Cell, Column, Prediction, Run, Runs, Status};
+pub use stamp::Stamp;
+
+use crate::cases::CaseSet;
+use crate::config::SetPolicy;
+use crate::wording::{code, some_of};
+use collect::Collector;
+use source::Source;
+
+/// One run of a system on a set. It holds no text of any case or answer, class labels aside.
+#[derive(Clone, Debug, Default)]
+pub struct Results {
+    /// The file's name, as messages give it.
+    pub file: String,
+    pub stamp: Option<Stamp>,
+    /// Whether the harness says that it stopped before the end.
+    pub aborted: bool,
+    pub runs: Runs,
+    pub classes: Classes,
+    pub evidence: Evidence,
+    /// Held-out rows that were left out when the file was stamped.
+    dropped: usize,
+}
+
+impl Results {
+    /// Reads a file in any known shape, which its contents tell. An error means that it cannot be
+    /// read; whether it is a whole run of this set is for [`Self::objections`] to say.
+    pub fn read(file: &str, bytes: &[u8], set: &CaseSet, policy: &SetPolicy) -> Result<Self> {
+        let source = Source::new(file, bytes, &policy.fields)?;
+        let collect = |variant| {
+            let mut collector = Collector::new(file, set, policy, variant);
+            harnesses::read(&source, &mut collector).map(|()| collector)
+        };
+        let chosen = policy.variant.as_deref();
+        let mut collector = collect(chosen)?;
+        // A file of one variant needs no choice, whatever that one is called.
+        if collector.skipped_every_row() {
+            collector = collect(None)?;
+        }
+        if let Some(variants) = collector.rival_variants() {
+            let chosen = chosen.map(|name| format!(", and {} does not pick one", code(name)));
+            bail!(
+                "{file}: these results are of several providers, prompts or filters{}: {}. \
+                 Choose one with `variant` in the policy, or with `--variant`",
+                chosen.unwrap_or_default(),
+                some_of(variants, 20)
+            );
+        }
+        Ok(collector.finish())
+    }
+
+    /// How many rows of held-out cases the harness wrote.
+    pub fn held_out_rows(&self, set: &CaseSet) -> usize {
+        let is_held_out = |run: &&Run| !set.cases[run.case as usize].split.is_open();
+        self.dropped + self.runs.all.iter().filter(is_held_out).count()
+    }
+}

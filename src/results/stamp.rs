@@ -1,0 +1,130 @@
+//! Writes stamped results: a header line that says what they are of, then a line for each run.
+//!
+//! Users keep these files, and docs/results.md defines them. A change needs a new format number.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+
+use super::{Cell, Objection, Prediction, Results, Scope, Status};
+use crate::cases::CaseSet;
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub set: String,
+    pub version: Option<u64>,
+    pub hash: String,
+    pub commit: Option<String>,
+    /// The fingerprint of the `watch` files.
+    pub watch: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    /// The format number.
+    pub heldout_results: u32,
+    #[serde(flatten)]
+    pub stamp: Stamp,
+    /// How many lines follow, so that a file that was cut short shows.
+    pub rows: usize,
+    /// How many rows of held-out cases were left out.
+    pub dropped: usize,
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    id: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<&'a str>,
+    /// Null where the grader failed.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    scores: BTreeMap<&'a str, Option<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prediction: Option<Said<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    probability: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    latency_ms: Option<f64>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Said<'a> {
+    Label(&'a str),
+    /// Stands for any other answer. Equal answers in one file have equal numbers.
+    Other(usize),
+}
+
+impl Results {
+    /// The bytes of a stamped file, or why these results are not a whole run of `set`.
+    pub fn stamp(
+        &self,
+        set: &CaseSet,
+        stamp: &Stamp,
+        scope: Scope,
+    ) -> Result<Vec<u8>, Vec<Objection>> {
+        let objections = self.objections(set, scope);
+        if !objections.is_empty() {
+            return Err(objections);
+        }
+        let runs = &self.runs;
+        let split_of = |run: &super::Run| set.cases[run.case as usize].split;
+        let rows = runs.all.iter().filter(|run| scope.includes(split_of(run))).count();
+        let dropped = self.dropped + runs.all.len() - rows;
+        let mut bytes = Vec::new();
+        write_line(
+            &mut bytes,
+            &Header { heldout_results: FORMAT, stamp: stamp.clone(), rows, dropped },
+        );
+
+        // The name of a score that only held-out cases have may be a rubric's text.
+        let open = runs.all.iter().enumerate().filter(|(_, run)| split_of(run).is_open());
+        let names: HashSet<_> = runs
+            .scores
+            .iter()
+            .filter(|(_, column)| open.clone().any(|(run, _)| column.get(run) != Cell::Absent))
+            .map(|(name, _)| name)
+            .collect();
+        let mut others = HashMap::default();
+        for (position, case) in
+            set.cases.iter().enumerate().filter(|(_, c)| scope.includes(c.split))
+        {
+            for (index, run) in runs.of(position) {
+                let scores = runs.scores.iter().filter(|(name, _)| names.contains(name));
+                let cells = scores.map(|(name, column)| (name.as_str(), column.get(index)));
+                let next = others.len();
+                let line = Line {
+                    id: &case.id,
+                    status: match run.status {
+                        Status::Ran => None,
+                        Status::Errored => Some("error"),
+                        Status::Skipped => Some("skipped"),
+                    },
+                    scores: cells
+                        .filter(|(_, cell)| *cell != Cell::Absent)
+                        .map(|(name, cell)| (name, cell.value()))
+                        .collect(),
+                    prediction: run.prediction.map(|prediction| match prediction {
+                        Prediction::Label(label) => Said::Label(self.classes.name(label)),
+                        Prediction::Other(hash) => Said::Other(*others.entry(hash).or_insert(next)),
+                    }),
+                    probability: runs.probability.get(index).value(),
+                    cost: runs.cost.get(index).value(),
+                    latency_ms: runs.latency_ms.get(index).value(),
+                };
+                write_line(&mut bytes, &line);
+            }
+        }
+        Ok(bytes)
+    }
+}
+
+fn write_line(bytes: &mut Vec<u8>, line: &impl Serialize) {
+    serde_json::to_writer(&mut *bytes, line).expect("text keys and numbers always serialise");
+    bytes.push(b'\n');
+}

@@ -93,17 +93,26 @@ pub fn derived_id(input: &Value) -> String {
 /// What the lock remembers of an open case: enough to know its input again under another id,
 /// in another format or retyped, and too little to read it.
 pub fn fingerprint(input: &Value) -> String {
-    let text = match input.fields() {
-        // Harnesses wrap a lone text in an object, under any name.
-        [(_, only)] => return fingerprint(only),
-        _ => match input.scalar() {
-            Some(text) => text.trim_ascii_end().trim_end_matches(['.', '?', '!']).into(),
-            None => canonical(input),
-        },
+    hex::encode(&Sha256::digest(gist(input))[..8])
+}
+
+/// An input's texts, one a line, without what harnesses wrap them in: names, roles and nesting.
+fn gist(input: &Value) -> String {
+    let mut parts: Vec<_> = match input {
+        Value::List(items) => items.iter().map(gist).collect(),
+        Value::Object(fields) => {
+            let said = fields.iter().filter(|(name, _)| name != "role");
+            let mut parts: Vec<_> = said.map(|(_, value)| gist(value)).collect();
+            parts.sort_unstable();
+            parts
+        }
+        scalar => {
+            let words: Vec<_> = scalar.scalar().unwrap_or("").split_ascii_whitespace().collect();
+            vec![words.join(" ").trim_end_matches(['.', '?', '!', ' ']).to_ascii_lowercase()]
+        }
     };
-    let mut folded = text.to_ascii_lowercase();
-    folded.retain(|byte| !byte.is_ascii_whitespace());
-    hex::encode(&Sha256::digest(folded)[..8])
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
 }
 
 struct Canonical<'a>(&'a Value);

@@ -74,7 +74,8 @@ pub fn documents(file: &str, text: &str) -> Result<Vec<Document>> {
             _ if is_alone => outline(text, start, 2),
             _ => None,
         };
-        let unexplored = Outline { lead: start, span: start..offset, ..Outline::default() };
+        let style = if value.scalar().is_some() { Style::Scalar } else { Style::Flow };
+        let unexplored = Outline { lead: start, span: start..offset, style, ..Outline::default() };
         documents.push(Document { value, outline: outline.unwrap_or(unexplored) });
     }
     Ok(documents)

@@ -22,7 +22,7 @@ impl Edit {
     }
 }
 
-/// Where two edits overlap, the one that begins first is made, or else the one listed first.
+/// Where two edits overlap, both ranges go, for the text of the one that begins or is listed first.
 pub fn apply(text: &str, mut edits: Vec<Edit>) -> String {
     edits.sort_by_key(|edit| edit.range.start);
     let mut result = String::with_capacity(text.len());
@@ -31,8 +31,8 @@ pub fn apply(text: &str, mut edits: Vec<Edit>) -> String {
         if edit.range.start >= copied {
             result.push_str(&text[copied..edit.range.start]);
             result.push_str(&edit.text);
-            copied = edit.range.end;
         }
+        copied = copied.max(edit.range.end);
     }
     result + &text[copied..]
 }

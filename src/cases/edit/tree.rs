@@ -35,7 +35,6 @@ pub fn remove(source: &Source, holders: &[Holder], doomed: &[bool]) -> Vec<Edit>
     let tree = Tree::of(source);
     let mut doomed = doomed.iter().copied();
     let mut edits = Vec::new();
-    let mut is_first_left = true;
     for holder in holders {
         let mut goes = vec![false; holder.items().len()];
         for (&index, doomed) in holder.cases.iter().zip(doomed.by_ref()) {
@@ -44,8 +43,8 @@ pub fn remove(source: &Source, holders: &[Holder], doomed: &[bool]) -> Vec<Edit>
             }
         }
         match holder.list() {
-            _ if !goes.contains(&true) => is_first_left = false,
-            None => edits.push(tree.remove_document(&holder.outline, is_first_left)),
+            _ if !goes.contains(&true) => {}
+            None => edits.push(tree.remove_document(&holder.outline)),
             Some(list) if matches!(list.style, Style::Flow) => {
                 remove_in_flow(list, &goes, &mut edits)
             }
@@ -84,7 +83,7 @@ impl<'a> Tree<'a> {
     }
 
     /// A YAML document takes one `---` along, so that no empty document is left.
-    fn remove_document(self, document: &Outline, is_first: bool) -> Edit {
+    fn remove_document(self, document: &Outline) -> Edit {
         let text = self.text;
         let mut range = whole_lines(text, document.span.clone());
         let is_marker = |line: &Range<usize>| text[line.clone()].trim_end() == "---";
@@ -95,10 +94,10 @@ impl<'a> Tree<'a> {
         let above = text[..range.start].trim_end().len();
         let (above, below) =
             (whole_lines(text, above..above), whole_lines(text, range.end..range.end));
-        if is_first && is_marker(&below) {
-            range.end = below.end;
-        } else if is_marker(&above) {
+        if is_marker(&above) {
             range.start = above.start;
+        } else if is_marker(&below) {
+            range.end = below.end;
         }
         Edit::replace(range, "")
     }

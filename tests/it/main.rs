@@ -1,0 +1,5 @@
+//! Integration tests.
+
+mod edit;
+mod hash;
+mod sample_cases;

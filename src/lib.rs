@@ -12,8 +12,10 @@ pub mod report;
 pub mod text;
 
 // Reading.
+pub mod source;
 pub mod formats;
 pub mod config;
+pub mod lock;
 pub mod cases;
 
 // Gathering facts.
@@ -21,11 +23,18 @@ pub mod matching;
 pub mod scan;
 pub mod results;
 pub mod comparison;
+pub mod project;
+pub mod facts;
+pub mod lifecycle;
 
 // Judging.
+pub mod rules;
+pub mod judge;
 
 // Rendering.
 pub mod output;
 
 // The edges.
 pub mod github;
+pub mod cli;
+pub mod commands;

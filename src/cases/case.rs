@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::hash::{self, Digest};
 use crate::place::Place;
 use crate::split::Split;
 use crate::value::Value;
@@ -54,9 +55,25 @@ pub struct Case {
     pub id: String,
     pub split: Split,
     pub row: Row,
+    /// Of all that the case says.
+    pub digest: Digest,
+    /// Of its input, as the lock remembers it.
+    pub fingerprint: String,
 }
 
 impl Case {
+    /// On the side that its mark names, else dev.
+    pub fn new(row: Row) -> Self {
+        let content = &row.content;
+        Self {
+            id: content.id.clone().unwrap_or_else(|| hash::derived_id(&content.input)),
+            split: row.mark.unwrap_or(Split::Dev),
+            digest: hash::of_case(content),
+            fingerprint: hash::fingerprint(&content.input),
+            row,
+        }
+    }
+
     pub fn content(&self) -> &Content {
         &self.row.content
     }

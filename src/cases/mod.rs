@@ -7,4 +7,4 @@ pub mod edit;
 mod set;
 
 pub use case::{Case, Content, Row};
-pub use set::CaseSet;
+pub use set::{CaseSet, identify};

@@ -1,7 +1,10 @@
 //! An eval set: its cases, named and placed, and the hash of them.
 
-use super::Case;
-use super::hash::Digest;
+use rayon::prelude::*;
+
+use super::hash::{self, Digest};
+use super::{Case, Row};
+use crate::report::CaseCounts;
 use crate::split::Split;
 
 #[derive(Clone, Debug)]
@@ -17,6 +20,27 @@ pub struct CaseSet {
 }
 
 impl CaseSet {
+    pub fn new(name: &str, cases: Vec<Case>, mut graders: Vec<Digest>) -> Self {
+        graders.sort_unstable();
+        let hash = hash_of(&cases, &graders);
+        Self { name: name.to_owned(), version: None, hash, cases, graders }
+    }
+
+    /// Puts each case on the given side.
+    pub fn move_to(&mut self, splits: &[Split]) {
+        self.cases.iter_mut().zip(splits).for_each(|(case, &split)| case.split = split);
+        self.hash = hash_of(&self.cases, &self.graders);
+    }
+
+    pub fn counts(&self) -> CaseCounts {
+        let on = |split| self.cases.iter().filter(|case| case.split == split).count();
+        CaseCounts {
+            dev: on(Split::Dev),
+            held_out: on(Split::HeldOut),
+            regression: on(Split::Regression),
+        }
+    }
+
     pub fn open(&self) -> impl Iterator<Item = &Case> {
         self.cases.iter().filter(|case| case.split.is_open())
     }
@@ -24,4 +48,22 @@ impl CaseSet {
     pub fn held_out(&self) -> impl Iterator<Item = &Case> {
         self.cases.iter().filter(|case| case.split == Split::HeldOut)
     }
+}
+
+fn hash_of(cases: &[Case], graders: &[Digest]) -> String {
+    hash::of_set(cases.iter().map(|case| (case.split, case.digest)), graders)
+}
+
+/// Makes cases of rows. Equal inputs without ids are numbered by what else they say, so that no
+/// id depends on the order of the rows.
+pub fn identify(rows: Vec<Row>) -> Vec<Case> {
+    let mut cases: Vec<_> = rows.into_par_iter().map(Case::new).collect();
+    let mut unnamed: Vec<_> = cases.iter_mut().filter(|case| case.content().id.is_none()).collect();
+    unnamed.sort_by(|a, b| (&a.id, a.digest, a.split).cmp(&(&b.id, b.digest, b.split)));
+    for equals in unnamed.chunk_by_mut(|a, b| a.id == b.id) {
+        for (number, case) in (1..).zip(equals).skip(1) {
+            case.id = format!("{}-{number}", case.id);
+        }
+    }
+    cases
 }

@@ -135,3 +135,9 @@ pub struct Waiver {
     /// Why the finding is acceptable. Reviewers see it in the comment.
     pub reason: String,
 }
+
+impl Waiver {
+    pub fn names_file(&self, name: &str) -> bool {
+        self.file.as_deref().is_some_and(|file| file.strip_prefix("./").unwrap_or(file) == name)
+    }
+}

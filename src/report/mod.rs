@@ -130,6 +130,21 @@ impl CaseCounts {
     pub fn total(self) -> usize {
         self.dev + self.held_out + self.regression
     }
+
+    /// The fewest of these cases that make up a share. 0.2 of 35 is 7, whatever floats say.
+    pub fn share(self, share: f64) -> usize {
+        (share * self.total() as f64 - 1e-9).ceil() as usize
+    }
+
+    pub fn holds_out(self, share: f64) -> bool {
+        self.held_out >= self.share(share)
+    }
+
+    /// How many held-out cases must be added to reach a share. None if no number would do.
+    pub fn fresh_needed(self, share: f64) -> Option<usize> {
+        let short = share * self.total() as f64 - self.held_out as f64;
+        (share < 1.0).then(|| (short / (1.0 - share) - 1e-9).ceil() as usize)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -1,4 +1,8 @@
-//! Integration tests.
+//! Every test here runs the real binary, or the library's public face.
+
+#![allow(clippy::unwrap_used)]
+
+pub mod support;
 
 mod edit;
 mod hash;

@@ -89,12 +89,14 @@ fn call(function: &str, input: Input) -> Value {
             json!(stats::class_score(input.class_metric(), &truth, &said, groups))
         }
         "paired_class_score" => {
-            let ([base, head], truth, metric) = (sides(), input.list("truth"), input.class_metric());
+            let ([base, head], truth, metric) =
+                (sides(), input.list("truth"), input.class_metric());
             difference(stats::paired_class_score(metric, &truth, [&base, &head], groups, tolerance))
         }
         "calibration" => {
             let (scores, outcomes) = (input.list("scores"), input.list("outcomes"));
-            let got = stats::calibration(&scores, &outcomes, input.number_or("limit", 0.05), groups);
+            let got =
+                stats::calibration(&scores, &outcomes, input.number_or("limit", 0.05), groups);
             let bins = got.bins.iter().map(|bin| {
                 json!({
                     "bin": bin.bin, "n": bin.rows, "score": bin.probability, "p": bin.p,
@@ -128,7 +130,8 @@ fn difference(difference: Difference) -> Value {
 }
 
 fn gate(checks: &[Value]) -> Value {
-    let family = |test: &Value| if test["family"] == "main" { Family::Main } else { Family::Detail };
+    let family =
+        |test: &Value| if test["family"] == "main" { Family::Main } else { Family::Detail };
     let thresholds = Thresholds::new(checks.iter().filter(|c| c["kind"] == "test").map(family));
     let passes = |check: Input| match check.get::<String>("kind").as_str() {
         "test" => check.get::<f64>("p") >= thresholds.of(family(check.0)),
@@ -152,7 +155,8 @@ fn errors(sides: [Vec<Option<f64>>; 2], bounds: Option<Bounds>) -> Value {
     let errors = [base, head].map(|side| side.iter().filter(|score| score.is_none()).count());
     let kept = stats::complete_pairs(&sides);
     let too_many = errors.iter().any(|errors| stats::too_many_errors(*errors, base.len()));
-    let fill = |side: &[Option<f64>], with| side.iter().map(|x| x.unwrap_or(with)).collect::<Value>();
+    let fill =
+        |side: &[Option<f64>], with| side.iter().map(|x| x.unwrap_or(with)).collect::<Value>();
     json!({
         "errors": errors, "incomplete": too_many || kept.is_empty(), "kept": kept,
         "p_more_errors": stats::p_more_errors([base, head], None),
@@ -163,7 +167,8 @@ fn errors(sides: [Vec<Option<f64>>; 2], bounds: Option<Bounds>) -> Value {
 fn matches(got: &Value, want: &Value, tolerance: &Value) -> bool {
     match (got, want) {
         (Value::Object(got), Value::Object(want)) => {
-            let has = |(key, want)| got.get::<String>(key).is_some_and(|x| matches(x, want, tolerance));
+            let has =
+                |(key, want)| got.get::<String>(key).is_some_and(|x| matches(x, want, tolerance));
             got.len() == want.len() && want.iter().all(has)
         }
         (Value::Array(got), Value::Array(want)) => {

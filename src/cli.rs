@@ -1,0 +1,107 @@
+//! The command line: types only.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::output::Format;
+
+/// Keeps eval scores honest: versions the eval set, finds leaked held-out cases, and compares
+/// scores like for like.
+#[derive(Parser)]
+#[command(name = "heldout", version)]
+#[command(
+    after_help = "Start with `heldout init`. Exit status: 0 pass, 1 blocked, 2 could not check."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Global {
+    /// How to print the report
+    #[arg(long, global = true, value_enum, default_value_t)]
+    pub format: Format,
+    /// The policy [default: the nearest heldout.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Only this set
+    #[arg(long, global = true, value_name = "NAME")]
+    pub set: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// The gate: apply every rule to the work tree
+    Check(Check),
+    /// Bring the lock up to date, with a new version if the set changed
+    Bump(Base),
+    /// Show the cases that were added, removed, edited or moved
+    Diff(Base),
+    /// Search files for held-out cases
+    Scan(Scan),
+    /// Say why a rule exists and how to satisfy it
+    Explain {
+        /// The rule [default: list them all]
+        rule: Option<String>,
+    },
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Base {
+    /// Compare with the commit where head left REV [default: the default branch]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Results {
+    /// The base's results [default: those of `heldout run`]
+    #[arg(long, value_name = "FILE", requires = "head_results")]
+    pub base_results: Option<PathBuf>,
+    /// Head's results [default: those of `heldout run`]
+    #[arg(long, value_name = "FILE")]
+    pub head_results: Option<PathBuf>,
+    /// Fail without results, if the set or a watched file changed
+    #[arg(long)]
+    pub require_results: bool,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub base: Base,
+    #[command(flatten)]
+    pub results: Results,
+    /// Show how each copy differs, word by word. This prints held-out text
+    #[arg(long)]
+    pub reveal: bool,
+}
+
+#[derive(Args)]
+pub struct Scan {
+    /// Files and folders; `-` is standard input [default: what `check` scans]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Search for the cases in this file, with no policy and no git. If none is marked, all count
+    /// as held out
+    #[arg(long, value_name = "FILE")]
+    pub cases: Option<PathBuf>,
+    /// Show how each copy differs, word by word. This prints held-out text
+    #[arg(long)]
+    pub reveal: bool,
+    /// Search only part I of N of the files, as one job of a matrix
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    pub shard: Option<(usize, usize)>,
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(i, n)| i.parse().ok().zip(n.parse().ok()));
+    numbers
+        .filter(|(i, n)| (1..=*n).contains(i))
+        .ok_or("expected I/N with I from 1 to N, such as 2/8")
+}

@@ -1,0 +1,67 @@
+//! One file for each command: load, gather facts, judge, render.
+
+mod opening;
+
+pub mod check;
+mod bump;
+mod diff;
+mod explain;
+mod scan;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use crate::cli::{Cli, Command};
+use crate::output::{self, Format, RuleHelp};
+use crate::report::{Report, Verdict};
+use crate::rules::RULES;
+
+/// The exit status when the command could not do its job.
+const TROUBLE: u8 = 2;
+
+pub fn main(cli: Cli) -> ExitCode {
+    execute(cli).unwrap_or_else(|error| {
+        let message = output::inert(&format!("{error:#}"));
+        // With standard error gone too, the exit status is all there is to say.
+        let _ = writeln!(std::io::stderr(), "error: {message}");
+        ExitCode::from(TROUBLE)
+    })
+}
+
+fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
+    let report = match command {
+        Command::Check(args) => check::run(&global, args)?,
+        Command::Bump(args) => bump::run(&global, &args)?,
+        Command::Diff(args) => diff::run(&global, &args)?,
+        Command::Scan(args) => scan::run(&global, &args)?,
+        Command::Explain { rule } => {
+            return print(explain::run(rule.as_deref(), global.format)?.as_bytes());
+        }
+    };
+    print_report(&report, global.format)
+}
+
+/// Prints a report, and gives the exit status that its verdict calls for.
+fn print_report(report: &Report, format: Format) -> Result<ExitCode> {
+    let help = RULES.iter().map(|r| RuleHelp { id: r.id, summary: r.summary, help: r.page });
+    let text = output::render(report, format, &output::Options { rules: help.collect() });
+    match format {
+        Format::Human => write_out(anstream::stdout().lock(), text.as_bytes())?,
+        _ => write_out(std::io::stdout().lock(), text.as_bytes())?,
+    }
+    Ok(ExitCode::from(u8::from(report.verdict == Verdict::Fail)))
+}
+
+fn print(bytes: &[u8]) -> Result<ExitCode> {
+    write_out(std::io::stdout().lock(), bytes).map(|()| ExitCode::SUCCESS)
+}
+
+fn write_out(mut out: impl Write, bytes: &[u8]) -> Result<()> {
+    match out.write_all(bytes).and_then(|()| out.flush()) {
+        // A reader that has seen enough, such as `head`, does not change the verdict.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("could not write the output"),
+    }
+}

@@ -1,0 +1,98 @@
+//! The lock that describes the sets as they are now.
+
+use foldhash::HashMap;
+
+use crate::cases::Case;
+use crate::lock::{self, Held, Lock, SetLock};
+use crate::project::diff::Diff;
+use crate::project::{EvalSet, Project};
+use crate::split::Split;
+
+pub struct Relock<'a> {
+    project: &'a Project,
+    /// The lock at the tip of the base's branch, whose version numbers are taken too.
+    tip: Option<&'a Lock>,
+    pub lock: Lock,
+}
+
+impl<'a> Relock<'a> {
+    pub fn new(project: &'a Project, tip: Option<&'a Lock>) -> Self {
+        let mut lock = Lock { conflict: None, ..project.head.lock.clone() };
+        // A set that has left the policy still has a history.
+        let is_continued = |name: &String| {
+            project.head.sets.iter().any(|set| set.base_name.as_ref() == Some(name))
+        };
+        let on_base = project.base.iter().flat_map(|base| &base.snapshot.lock.sets);
+        for (name, entry) in on_base.filter(|(name, _)| !is_continued(name)) {
+            lock.sets.entry(name.clone()).or_insert_with(|| entry.clone()).learn_from(entry);
+        }
+        Self { project, tip, lock }
+    }
+
+    pub fn record(&mut self, set: &EvalSet) -> &SetLock {
+        let (own, base) = (self.project.head.lock_of(set), self.project.base_lock_of(set));
+        let mut entry = own.cloned().unwrap_or_default();
+        if let Some(base) = base {
+            entry.learn_from(base);
+        }
+        entry.version = self.version(set, &entry, &set.cases.hash);
+        entry.hash.clone_from(&set.cases.hash);
+        entry.rivals.clear();
+
+        let earlier = Earlier::new(own.into_iter().chain(base));
+        let diff = self.project.base_of(set).map(|base| Diff::new(base, set));
+        let today = lock::today();
+        entry.held_out.clear();
+        entry.regression.clear();
+        for (position, case) in set.cases.cases.iter().enumerate() {
+            let (id, fingerprint) = (case.id.clone(), case.fingerprint.clone());
+            if case.split == Split::HeldOut {
+                let origin = || earlier.of(diff.as_ref()?.origin(position)?);
+                let before = earlier.of(case).or_else(origin);
+                let (since, version) =
+                    before.map_or((today, entry.version), |b| (b.since, b.version));
+                entry.held_out.insert(id, Held { since, version, fingerprint });
+                continue;
+            }
+            if case.split == Split::Regression {
+                entry.regression.insert(id.clone());
+            }
+            entry.seen.entry(id).or_default().insert(fingerprint);
+        }
+        if let Some(old_name) = &set.lock_name {
+            self.lock.sets.remove(old_name);
+        }
+        self.lock.sets.entry(set.name().to_owned()).insert_entry(entry).into_mut()
+    }
+
+    /// The lowest version that has never meant another hash, and is no lower than any before it.
+    fn version(&self, set: &EvalSet, entry: &SetLock, hash: &str) -> u64 {
+        let (own, base) = (self.project.head.lock_of(set), self.project.base_lock_of(set));
+        let mut taken: Vec<(u64, &str)> = Vec::new();
+        taken.extend(entry.rivals.iter().map(|(version, hash)| (*version, hash.as_str())));
+        taken.extend(entry.readings.iter().map(|reading| (reading.version, reading.hash.as_str())));
+        // A branch's own version is its to amend, as long as there is a base to count from.
+        taken.extend(base.or(own).map(|lock| (lock.version, lock.hash.as_str())));
+        if base.is_none_or(|base| base.hash != hash) {
+            let name = set.base_name.as_deref().unwrap_or(set.name());
+            let tip = self.tip.and_then(|tip| tip.sets.get(name));
+            taken.extend(tip.map(|lock| (lock.version, lock.hash.as_str())));
+        }
+        let floors = taken.into_iter().map(|(version, its)| version + u64::from(its != hash));
+        floors.chain([entry.version, 1]).max().unwrap_or(1)
+    }
+}
+
+/// Since when the locks have held each case out.
+struct Earlier<'a>(HashMap<&'a str, &'a Held>);
+
+impl<'a> Earlier<'a> {
+    fn new(locks: impl DoubleEndedIterator<Item = &'a SetLock>) -> Self {
+        let held = locks.rev().flat_map(|lock| &lock.held_out);
+        Self(held.flat_map(|(id, held)| [(id.as_str(), held), (&held.fingerprint, held)]).collect())
+    }
+
+    fn of(&self, case: &Case) -> Option<&'a Held> {
+        self.0.get(case.fingerprint.as_str()).or_else(|| self.0.get(case.id.as_str())).copied()
+    }
+}

@@ -1,0 +1,145 @@
+//! `heldout.lock`: each set's version, hash and splits, and what has been seen and read.
+
+mod parse;
+mod print;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+pub use parse::NewerFormat;
+
+use crate::report::{Estimate, Label};
+
+/// The format that this release writes. It reads every format up to it.
+const FORMAT: u64 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Lock {
+    /// A set that leaves the policy stays here, so that its history is never lost.
+    pub sets: BTreeMap<String, SetLock>,
+    /// The line of the first conflict marker, if a merge left some. `sets` then holds both sides.
+    pub conflict: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct SetLock {
+    pub version: u64,
+    pub hash: String,
+    #[serde(default)]
+    pub held_out: BTreeMap<String, Held>,
+    #[serde(default)]
+    pub regression: BTreeSet<String>,
+    /// For each id that is or was open, the fingerprints of the inputs that it has had.
+    #[serde(default)]
+    pub seen: BTreeMap<String, BTreeSet<String>>,
+    /// Oldest first.
+    #[serde(default)]
+    pub readings: Vec<Reading>,
+    /// The version and hash on each side of a merge conflict that disagrees about them.
+    #[serde(skip)]
+    pub rivals: Vec<(u64, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Held {
+    pub since: Date,
+    /// The version in which the case was first held out.
+    pub version: u64,
+    pub fingerprint: String,
+}
+
+/// One look at the held-out score.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reading {
+    pub release: String,
+    pub passed: bool,
+    pub at: jiff::Timestamp,
+    pub version: u64,
+    pub hash: String,
+    /// The fingerprint of the `watch` files.
+    pub watch: String,
+    pub commit: Option<String>,
+    /// The commit of the release that it was compared with.
+    pub base: Option<String>,
+    pub totals: Vec<Total>,
+    /// Why it did not pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub objections: Vec<Objection>,
+}
+
+/// One metric over all the held-out cases.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Total {
+    pub metric: String,
+    pub cases: usize,
+    pub base: Option<Estimate>,
+    pub head: Estimate,
+    pub difference: Option<Estimate>,
+    pub label: Option<Label>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Objection {
+    pub rule: String,
+    pub message: String,
+}
+
+impl Lock {
+    /// The fingerprint and the id of every case that was ever open, in any set.
+    pub fn seen(&self) -> impl Iterator<Item = (&str, &str)> {
+        let entries = self.sets.values().flat_map(|set| &set.seen);
+        entries.flat_map(|(id, prints)| prints.iter().map(|print| (print.as_str(), id.as_str())))
+    }
+}
+
+impl SetLock {
+    /// Takes over what another lock remembers of this set.
+    pub fn learn_from(&mut self, other: &Self) {
+        for (id, fingerprints) in &other.seen {
+            self.seen.entry(id.clone()).or_default().extend(fingerprints.iter().cloned());
+        }
+        for reading in &other.readings {
+            if !self.readings.contains(reading) {
+                self.readings.push(reading.clone());
+            }
+        }
+        self.readings.sort_by(|a, b| (a.at, &a.release).cmp(&(b.at, &b.release)));
+    }
+
+    /// Whether [`Self::learn_from`] would find nothing new.
+    pub fn knows_all_of(&self, other: &Self) -> bool {
+        let knows = |(id, prints): (&String, &BTreeSet<String>)| {
+            self.seen.get(id).is_some_and(|own| own.is_superset(prints))
+        };
+        other.seen.iter().all(knows) && other.readings.iter().all(|r| self.readings.contains(r))
+    }
+
+    /// Joins the two sides of a merge. A case that either side opened is open.
+    fn merge(&mut self, theirs: Self) {
+        self.learn_from(&theirs);
+        if (self.version, &self.hash) != (theirs.version, &theirs.hash) {
+            self.rivals = vec![(self.version, self.hash.clone()), (theirs.version, theirs.hash)];
+            self.version = self.version.max(theirs.version);
+        }
+        self.regression.extend(theirs.regression);
+        for (id, held) in theirs.held_out {
+            self.held_out.entry(id).or_insert(held);
+        }
+        self.held_out.retain(|id, held| {
+            let opened = self.seen.get(id).is_some_and(|seen| seen.contains(&held.fingerprint));
+            !opened && !self.regression.contains(id)
+        });
+    }
+}
+
+/// The date in UTC, so that every machine agrees on it.
+pub fn today() -> Date {
+    jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date()
+}

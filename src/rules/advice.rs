@@ -1,0 +1,53 @@
+//! Words that several rules' findings share.
+
+use crate::facts::{Facts, Leak, Subject};
+use crate::report::Finding;
+use crate::wording::{code, shell_word};
+
+/// The command that retires a case, as code.
+pub fn retire(facts: &Facts, subject: Subject) -> String {
+    let set = match facts.sets.len() {
+        1 => String::new(),
+        _ => format!("--set {} ", shell_word(subject.set)),
+    };
+    let id = &subject.case.id;
+    let end_of_options = if id.starts_with('-') { "-- " } else { "" };
+    code(format!("heldout retire {set}{end_of_options}{}", shell_word(id)))
+}
+
+/// What to do about a held-out case in a scanned file.
+pub fn for_copy(facts: &Facts, leak: &Leak) -> String {
+    let retire = retire(facts, leak.subject);
+    if facts.project.is_none() {
+        "Remove the copy. If it was tuned or trained on, stop counting the case as held out.".into()
+    } else if leak.new == Some(false) && leak.subject.origin.is_some() {
+        format!("Removing the copy now would not unlearn it: run {retire}.")
+    } else {
+        format!("If you tuned on it, run {retire}; if not, remove the copy.")
+    }
+}
+
+/// A finding at the place of a leak.
+pub fn at_leak(leak: &Leak, message: String, fix: impl Into<String>) -> Finding {
+    let sighting = &leak.sighting;
+    let finding =
+        Finding::new(message, fix).in_set(leak.subject.set).of_case(&leak.subject.case.id);
+    Finding { new: leak.new, revealed: sighting.revealed.clone(), ..finding }
+        .at(&sighting.file, &sighting.place)
+}
+
+/// A finding at the place of a case.
+pub fn at_case(subject: Subject, message: String, fix: impl Into<String>) -> Finding {
+    let case = subject.case;
+    Finding::new(message, fix)
+        .in_set(subject.set)
+        .of_case(&case.id)
+        .at(&case.row.file, &case.row.place)
+}
+
+/// Another case, by its id and its place.
+pub fn other_case(from: Subject, other: Subject) -> String {
+    let set =
+        if from.set == other.set { String::new() } else { format!(" of {}", code(other.set)) };
+    format!("{}{set} at {}", code(&other.case.id), code(other.case.location()))
+}

@@ -1,0 +1,46 @@
+use super::{Check, Rule};
+use crate::facts::{Gate, SetFacts};
+use crate::report::{Finding, Level};
+use crate::wording::{code, count};
+
+pub const RULE: Rule = Rule {
+    id: "held-out-share",
+    level: Level::Error,
+    summary: "Too small a share of the cases is held out.",
+    page: "\
+Scores on open cases rise as a team tunes on them. Only cases that nobody tuned on show whether \
+the gain is real, and a set that grows only on its open side loses that check.
+
+It fires when under `min-held-out` of all cases are held out: 20%, unless the policy says \
+otherwise.
+
+Write or collect cases that nobody has tuned on, and run `heldout rotate --from FILE`. The finding \
+says how many are needed. An open case cannot be held out again.",
+    check: Check::Set(check),
+};
+
+fn check(gate: &Gate, facts: &SetFacts) -> Vec<Finding> {
+    let (counts, least) = (facts.set.cases.counts(), facts.policy.min_held_out);
+    if counts.holds_out(least) {
+        return Vec::new();
+    }
+    let (held, total) = (counts.held_out, counts.total());
+    // Rounded down, so that 19.96% does not read as the 20% that it misses.
+    let share = (1000 * held / total) as f64 / 10.0;
+    let minimum = (least * 1000.0).round() / 10.0;
+    let message = format!(
+        "{held} of the {total} cases of {} are held out ({share}%); the minimum is {minimum}%.",
+        code(facts.name())
+    );
+    let fix = match counts.fresh_needed(least) {
+        _ if !facts.set.unplaced.is_empty() => {
+            format!("Run {} first: it decides which new cases are held out.", code(&gate.bump))
+        }
+        Some(more) => format!(
+            "Hold out {} that nobody has tuned on: `heldout rotate --from FILE`.",
+            count(more, "more case")
+        ),
+        None => "Remove the open cases, or lower `min-held-out`.".to_owned(),
+    };
+    vec![Finding::new(message, fix).in_set(facts.name()).in_file(&gate.project.home.policy_file)]
+}

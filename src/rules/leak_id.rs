@@ -1,0 +1,34 @@
+use super::{Check, Rule, advice};
+use crate::facts::{Facts, Leaks};
+use crate::matching::Kind;
+use crate::report::{Finding, Level};
+use crate::wording::code;
+
+pub const RULE: Rule = Rule {
+    id: "leak-id",
+    level: Level::Error,
+    summary: "The id of a held-out case is in a scanned file.",
+    page: "\
+A comment or a branch in the code that names a held-out case shows that someone looked at how it \
+scored, and built for it.
+
+It fires when a held-out id is in a scanned file as a whole token. Ids that could turn up by \
+chance, such as a bare number or plain words, are not searched for.
+
+If the case was tuned on, run `heldout retire ID`. If not, remove the mention. If the same token \
+means something else there, add an `[[allow]]` with the rule, the case, the file and the reason.",
+    check: Check::Scan(check),
+};
+
+fn check(facts: &Facts, leaks: &Leaks) -> Vec<Finding> {
+    let findings = leaks.held_out(Kind::Id).map(|leak| {
+        let message = format!("Held-out case {} is named here.", code(&leak.subject.case.id));
+        let retire = advice::retire(facts, leak.subject);
+        advice::at_leak(
+            leak,
+            message,
+            format!("If you tuned on it, run {retire}; if not, remove the id."),
+        )
+    });
+    findings.collect()
+}

@@ -1,0 +1,47 @@
+use foldhash::HashSet;
+
+use super::{Check, Rule, advice};
+use crate::facts::{Facts, Gate, Subject};
+use crate::report::{Finding, Level};
+use crate::wording::code;
+
+pub const RULE: Rule = Rule {
+    id: "missing-sibling",
+    level: Level::Warning,
+    summary: "This change shows an open case to the model, and adds no case like it.",
+    page: "\
+Pasting a failing case into the prompt fixes that case. Whether it fixes the kind of mistake shows \
+only on a similar case that the model was not shown.
+
+It fires when this change copies an open case into a scanned file, and no case names it in \
+`sibling_of`.
+
+Add a case that tests the same thing in other words, give it `sibling_of` with the id of the pasted \
+one, and run `heldout bump`.",
+    check: Check::Project(check),
+};
+
+fn check(facts: &Facts, gate: &Gate) -> Vec<Finding> {
+    let Some(leaks) = facts.leaks.as_ref().filter(|_| gate.project.governed_base().is_some())
+    else {
+        return Vec::new();
+    };
+    let has_sibling: HashSet<_> =
+        Subject::all(&facts.sets).flat_map(|subject| &subject.case.content().sibling_of).collect();
+    // A copy that only moved from one file to another is not new to the model.
+    let mut done: HashSet<_> = leaks.removed.iter().map(|leak| leak.sighting.case).collect();
+    let pasted = facts.sets.iter().flat_map(|set| leaks.shown(set.name())).filter(|leak| {
+        leak.was_in_file == Some(false)
+            && !has_sibling.contains(&leak.subject.case.id)
+            && done.insert(leak.sighting.case)
+    });
+    let findings = pasted.map(|leak| {
+        let id = code(&leak.subject.case.id);
+        let message =
+            format!("Open case {id} is now shown to the model, so passing it proves little.");
+        let fix =
+            "Add a case of the same kind in other words, with this one's id as its `sibling_of`.";
+        Finding { revealed: Vec::new(), ..advice::at_leak(leak, message, fix) }
+    });
+    findings.collect()
+}

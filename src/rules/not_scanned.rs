@@ -1,0 +1,29 @@
+use super::{Check, Rule};
+use crate::facts::{Facts, Leaks};
+use crate::report::{Finding, Level};
+
+pub const RULE: Rule = Rule {
+    id: "not-scanned",
+    level: Level::Error,
+    summary: "A text or data file could not be searched for leaks.",
+    page: "\
+A check that passes because it could not look is worse than none.
+
+It fires for a file that is corrupt, is a Git LFS pointer, is absent from a sparse checkout, leads \
+out of the repository or is past a limit. Media, model weights, PDFs and submodules are only \
+listed as skipped.
+
+Make the file readable as the finding says. If no model learns from it, add it to `exclude` in a \
+change of its own, or add an `[[allow]]` with the rule, the file and the reason.",
+    check: Check::Scan(check),
+};
+
+fn check(facts: &Facts, leaks: &Leaks) -> Vec<Finding> {
+    let base = facts.project.and_then(|project| project.base.as_ref());
+    let findings = leaks.unread.iter().map(|unread| {
+        let finding = Finding::new(format!("Not searched: {}.", unread.why), &unread.fix);
+        let new = base.map(|base| base.changed.contains(&unread.file));
+        Finding { new, ..finding }.in_file(&unread.file)
+    });
+    findings.collect()
+}

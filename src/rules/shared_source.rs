@@ -1,0 +1,44 @@
+use super::{Check, Rule, advice};
+use crate::facts::{Facts, Leaks};
+use crate::matching::Kind;
+use crate::report::{Finding, Level};
+use crate::wording::code;
+
+pub const RULE: Rule = Rule {
+    id: "shared-source",
+    level: Level::Warning,
+    summary: "A held-out case shares its passage, its answer or its group with something open.",
+    page: "\
+A case whose passage the model was tuned on is easier than one about a passage it has never met, \
+even with a new question.
+
+It fires when a held-out case's passage or long answer is in a scanned file without its question, \
+or when its `group` or its passage is also an open case's.
+
+Keep the cases of one source on one side, by retiring the held-out ones. If the file is the \
+knowledge base that the system is meant to answer from, add it to `exclude`.",
+    check: Check::Scan(check),
+};
+
+fn check(facts: &Facts, leaks: &Leaks) -> Vec<Finding> {
+    let in_files = leaks.held_out(Kind::Source).map(|leak| {
+        let id = code(&leak.subject.case.id);
+        let message = format!("The passage or answer of held-out case {id} is here, without its question.");
+        let fix = "If the system is meant to read this file, add it to `exclude`; if not, remove the text.";
+        advice::at_leak(leak, message, fix)
+    });
+    let in_cases = leaks.twins.iter().filter_map(|twins| {
+        let shared = match twins.kind {
+            None => "group",
+            Some(Kind::Source) => "passage",
+            Some(_) => return None,
+        };
+        let (id, other) =
+            (code(&twins.held_out.case.id), advice::other_case(twins.held_out, twins.open));
+        let message = format!("Held-out case {id} shares its {shared} with open case {other}.");
+        let fix =
+            format!("Keep one source on one side: {}.", advice::retire(facts, twins.held_out));
+        Some(Finding { new: twins.new, ..advice::at_case(twins.held_out, message, fix) })
+    });
+    in_files.chain(in_cases).collect()
+}

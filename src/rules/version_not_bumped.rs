@@ -1,0 +1,58 @@
+use super::{Check, Rule};
+use crate::facts::{Gate, SetFacts};
+use crate::place::Place;
+use crate::report::{Finding, Level};
+use crate::wording::code;
+
+pub const RULE: Rule = Rule {
+    id: "version-not-bumped",
+    level: Level::Error,
+    summary: "The cases or graders changed, and the version in the lock did not go up.",
+    page: "\
+A score means nothing without the set that it was measured on. The version names that set, so \
+two scores under one version must come from the same cases and graders.
+
+It fires when the lock's hash is not the hash of the cases, when the hash differs from the base's \
+and the version is not higher, or when the version went down. It also fires when the lock has \
+merge conflict markers, or has forgotten an open case or a reading that the base's lock knows.
+
+Run `heldout bump` and commit the lock. If you did not mean to change the set, `heldout diff` \
+shows what changed.",
+    check: Check::Set(check),
+};
+
+fn check(gate: &Gate, facts: &SetFacts) -> Vec<Finding> {
+    let lock_file = &gate.project.home.lock_file;
+    let finding = |what: String| {
+        let fix = format!("Run {} and commit {}.", code(&gate.bump), code(lock_file));
+        Finding::new(what, fix).in_set(facts.name()).in_file(lock_file)
+    };
+    match gate.side.lock.conflict {
+        Some(line) => {
+            vec![
+                finding("The lock has merge conflict markers.".into())
+                    .at(lock_file, &Place::line(line)),
+            ]
+        }
+        None => fault(gate, facts).map(finding).into_iter().collect(),
+    }
+}
+
+fn fault(gate: &Gate, facts: &SetFacts) -> Option<String> {
+    let name = code(facts.name());
+    let Some(lock) = facts.lock else { return Some(format!("{name} is not in the lock.")) };
+    let version = lock.version;
+    if lock.hash != facts.set.cases.hash {
+        return Some(format!("{name} changed, but the lock still describes v{version}."));
+    }
+    let base = facts.base_lock?;
+    if version < base.version {
+        Some(format!("The version of {name} went down, from {} to {version}.", base.version))
+    } else if version == base.version && lock.hash != base.hash {
+        Some(format!("{name} differs from the base's, but both are called v{version}."))
+    } else if gate.descends_from_base && !lock.knows_all_of(base) {
+        Some(format!("The lock has lost part of the history of {name} that the base has."))
+    } else {
+        None
+    }
+}

@@ -1,0 +1,56 @@
+//! Arithmetic on `/`-separated relative paths.
+
+/// `path` as seen from `folder`, with `.` and `..` worked out. What climbs out keeps its `..`.
+pub fn join(folder: &str, path: &str) -> String {
+    if path.starts_with('/') {
+        return path.to_owned();
+    }
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+/// The way from `folder` to `path`, where both start at the same place.
+pub fn relative(folder: &str, path: &str) -> String {
+    if folder.is_empty() || path.starts_with('/') {
+        return path.to_owned();
+    }
+    let from: Vec<_> = folder.split('/').collect();
+    let to: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
+    let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
+    [&vec![".."; from.len() - shared], &to[shared..]].concat().join("/")
+}
+
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// A path of this system, with `/` between its parts.
+pub fn of_path(path: &std::path::Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn join_and_relative_undo_each_other() {
+        for (folder, path, name) in [
+            ("", "a/b", "a/b"),
+            ("app", "app/a", "a"),
+            ("app/evals", "app/a", "../a"),
+            ("app", "apple/a", "../apple/a"),
+            ("app", "../out", "../../out"),
+        ] {
+            assert_eq!(relative(folder, path), name);
+            assert_eq!(join(folder, name), path);
+        }
+    }
+}

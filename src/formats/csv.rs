@@ -40,6 +40,7 @@ pub fn for_each(
             None if index == titles => {
                 table.header = Header::new(&rows.cells().collect::<Vec<_>>());
                 table.header_span = span;
+                rows.is_padded = rows.has_padding();
                 continue;
             }
             None if rows.row.iter().skip(width).any(|cell| !cell.trim().is_empty()) => {
@@ -127,6 +128,8 @@ struct Rows<'a> {
     text: &'a str,
     reader: csv::Reader<std::io::Take<&'a [u8]>>,
     row: StringRecord,
+    /// Whether a space follows each separator, as in a file that was typed.
+    is_padded: bool,
 }
 
 impl<'a> Rows<'a> {
@@ -134,7 +137,7 @@ impl<'a> Rows<'a> {
         let mut builder = ReaderBuilder::new();
         builder.has_headers(false).flexible(true).delimiter(delimiter);
         let reader = builder.from_reader(std::io::Read::take(text.as_bytes(), 0));
-        Self { text, reader, row: StringRecord::new() }
+        Self { text, reader, row: StringRecord::new(), is_padded: false }
     }
 
     /// Moves to the next row, and says where it stands.
@@ -157,6 +160,17 @@ impl<'a> Rows<'a> {
     }
 
     fn cells(&self) -> impl Iterator<Item = Value> {
-        self.row.iter().map(Value::from)
+        self.row.iter().map(|cell| match cell.strip_prefix(' ').filter(|_| self.is_padded) {
+            None => cell.into(),
+            Some(cell) => match cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+                Some(quoted) => Value::Text(quoted.replace("\"\"", "\"")),
+                None => cell.into(),
+            },
+        })
+    }
+
+    fn has_padding(&self) -> bool {
+        let is_padded = |(index, cell): (usize, &str)| cell.starts_with(' ') == (index > 0);
+        self.row.len() > 1 && self.row.iter().enumerate().all(is_padded)
     }
 }

@@ -126,13 +126,19 @@ impl<'a> Moving<'a> {
     }
 }
 
-/// Whether two cases are the same, but for a lone object around the input.
+/// Whether two cases are the same, but for a lone object around the input or the answer.
 fn says_the_same(a: &Content, b: &Content) -> bool {
     let bare = |value: &Value| match value.fields() {
         [(_, only)] => only.clone(),
         _ => value.clone(),
     };
-    let digest = |it: &Content| hash::of_case(&Content { input: bare(&it.input), ..it.clone() });
+    let digest = |it: &Content| {
+        hash::of_case(&Content {
+            input: bare(&it.input),
+            expected: bare(&it.expected),
+            ..it.clone()
+        })
+    };
     digest(a) == digest(b)
 }
 

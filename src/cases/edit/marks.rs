@@ -59,7 +59,7 @@ pub(super) fn mark(source: &Source, marks: &[(usize, Split)]) -> Result<Vec<u8>>
     while let round = next_round()
         && !round.is_empty()
     {
-        edited = write(&source.reread(source.file, &edited)?, round)?;
+        edited = write(&source.relaid(&edited)?, round)?;
     }
     let cases = source.readings.iter().enumerate();
     source.verify(
@@ -127,7 +127,11 @@ impl Convention {
         let mut marks: Vec<_> = own.iter().filter(|m| is_set(m) || is_usual(m)).cloned().collect();
         if marks.is_empty() {
             let blank = |mark: &Mark| Mark { value: Value::Null, ..mark.clone() };
-            marks = self.example.iter().filter(is_set).map(blank).collect();
+            // A tag is only a mark in a row that came from Braintrust, or where the policy says so.
+            let would_count = |mark: &&Mark| {
+                source.fields.split.is_some() || !names::is_one_of(&mark.path[0], names::TAGS)
+            };
+            marks = self.example.iter().filter(is_set).filter(would_count).map(blank).collect();
         }
         if marks.is_empty() {
             marks.extend(own.first().cloned());
@@ -153,8 +157,11 @@ impl Convention {
             Kind::List => {
                 let mut list = mark.value.clone();
                 flat::unpack(&mut list);
-                let others = list.leaves().into_iter().filter(|tag| names::split(tag).is_none());
-                Value::List(others.chain([word]).map(Value::from).collect())
+                let mut tags = list.leaves();
+                let old = tags.iter().position(|tag| names::split(tag).is_some());
+                tags.retain(|tag| names::split(tag).is_none());
+                tags.insert(old.unwrap_or(tags.len()), word);
+                Value::List(tags.into_iter().map(Value::from).collect())
             }
         }
     }

@@ -59,7 +59,7 @@ pub fn select(picks: &[Picked], fields: &Fields, locate: Locate) -> Result<(Stri
 fn graders<'a>(source: &'a Source) -> impl Iterator<Item = &'a (String, Value)> {
     let grades =
         |(name, value): &&(String, Value)| GRADERS.contains(&name.as_str()) && !value.is_empty();
-    source.layout.wrapper.iter().filter(grades).filter(|_| !source.layout.is_config())
+    source.layout.wrapper.iter().filter(grades).filter(|_| !source.layout.is_config)
 }
 
 fn gather(first: &Source, extension: &str, rows: Vec<Moving>) -> Result<(String, Vec<u8>)> {
@@ -100,9 +100,7 @@ pub(super) fn empty_like(source: &Source, file: &str) -> Result<Vec<u8>> {
         Shape::Binary => return Err(source.not_editable()),
         Shape::Table(table, _) => source.text[..table.header_span.end].to_owned() + source.line_end,
         Shape::Documents(holders) => match holders.as_slice() {
-            [holder @ Holder { holds: Holds::ListUnder(key), .. }]
-                if !source.layout.is_config() =>
-            {
+            [holder @ Holder { holds: Holds::ListUnder(key), .. }] if !source.layout.is_config => {
                 empty_wrapper(source, holder, key)
             }
             [Holder { holds: Holds::List, .. }] => "[]".to_owned() + source.line_end,

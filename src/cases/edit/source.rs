@@ -35,7 +35,7 @@ impl<'a> Source<'a> {
         // Fresh cases may use the usual names though the set does not, and only a config shows
         // that a table of variables is promptfoo's.
         let usual = Fields::default();
-        let ways = [(fields, layout.is_config()), (&usual, layout.is_config()), (fields, true)];
+        let ways = [(fields, layout.is_config), (&usual, layout.is_config), (fields, true)];
         let finds_input = |(fields, is_promptfoo): &(&Fields, bool)| {
             let first = layout.records.first().map(|record| record.value.clone());
             let reading = first.and_then(|row| read_row_as(row, fields, *is_promptfoo).ok());
@@ -49,6 +49,19 @@ impl<'a> Source<'a> {
     pub fn reread<'b>(&self, file: &'b str, bytes: &'b [u8]) -> Result<Source<'b>> {
         let layout = Layout::of(file, bytes, &self.fields)?;
         Source::of(file, bytes, layout, &self.fields, self.is_promptfoo)
+    }
+
+    /// The layout of other bytes, half-way through an edit, when their marks may yet disagree.
+    pub fn relaid<'b>(&'b self, bytes: &'b [u8]) -> Result<Source<'b>> {
+        let (layout, text) = (Layout::of(self.file, bytes, &self.fields)?, formats::decode(bytes));
+        Ok(Source {
+            bytes,
+            text,
+            layout,
+            fields: self.fields.clone(),
+            readings: Vec::new(),
+            ..*self
+        })
     }
 
     fn of(
@@ -94,7 +107,7 @@ impl<'a> Source<'a> {
     pub fn describe(&self, positions: &[usize]) -> String {
         let places = positions.iter().map(|&n| self.layout.records[n].place.in_file(self.file));
         let noun = if positions.len() == 1 { "case" } else { "cases" };
-        format!("the {noun} at {}", some_of(places, 20))
+        format!("the {noun} at {}", some_of(places, 10))
     }
 
     pub fn not_editable(&self) -> anyhow::Error {

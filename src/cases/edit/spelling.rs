@@ -70,8 +70,8 @@ impl Spelling {
         let id = self.id().filter(|_| fields.id.is_none());
         let mut writes =
             vec![(id.unwrap_or_else(|| place(&fields.id, names::ID)), text(&content.id))];
-        writes.extend(self.input(&content.input));
-        writes.extend(self.expected(content));
+        let main = self.input(&content.input).into_iter().chain(self.expected(content));
+        writes.extend(main.flat_map(|write| self.spread(write)));
         let must_pass = if content.must_pass { Value::Bool(true) } else { Value::Null };
         writes.extend([
             (place(&fields.group, names::GROUP), text(&content.group)),
@@ -92,7 +92,7 @@ impl Spelling {
     }
 
     fn input(&self, input: &Value) -> Vec<(Path, Value)> {
-        let mut slots: Vec<Path> = match self.fields.input.as_deref() {
+        let slots: Vec<Path> = match self.fields.input.as_deref() {
             Some(parts) => parts.iter().map(|name| self.named(name)).collect(),
             None => self.variables().map(|field| field.path().to_vec()).collect(),
         };
@@ -105,12 +105,11 @@ impl Spelling {
         let is_joined = input.get("question").is_some() && input.fields().iter().any(is_part);
         let is_one_named = slots.len() == 1 && self.fields.input.is_some();
         if input.fields().is_empty() || is_one_named || !(has_variables || is_joined) {
-            let path = if slots.len() == 1 { slots.remove(0) } else { main };
-            // A harness that takes `inputs: {ticket: …}` would not find a bare text.
-            let example = path.iter().try_fold(&self.row, |value, key| value.get(key));
-            return match (example.map_or(&[][..], Value::fields), input.scalar()) {
-                ([(key, _)], Some(_)) => vec![([path, vec![key.clone()]].concat(), input.clone())],
-                _ => vec![(path, input.clone())],
+            return match slots.as_slice() {
+                [only] => vec![self.wrapped(only.clone(), input)],
+                // Of several variables with names of their own, none is known to be the input.
+                [_, _, ..] if !slots.contains(&main) => Vec::new(),
+                _ => vec![self.wrapped(main, input)],
             };
         }
         let parents = slots.first().unwrap_or(&main).split_last().map_or(&[][..], |path| path.1);
@@ -139,7 +138,7 @@ impl Spelling {
         let is_written =
             |path: &Path| self.fields.expected.is_some() || self.row.get(&path[0]).is_some();
         match path.filter(is_written) {
-            Some(path) => Some((path, expected)),
+            Some(path) => Some(self.wrapped(path, &expected)),
             None if !self.flat.is_promptfoo => Some((vec!["expected".to_owned()], expected)),
             None if self.is_table => Some((vec!["__expected".to_owned()], expected)),
             None if content.other.iter().any(|(name, _)| name == "assert") => None,
@@ -148,6 +147,33 @@ impl Spelling {
                     vec![("type".to_owned(), "equals".into()), ("value".to_owned(), expected)];
                 Some((vec!["assert".to_owned()], Value::List(vec![Value::Object(equals)])))
             }
+        }
+    }
+
+    /// A harness that takes `inputs: {ticket: …}` would not find a bare text.
+    fn wrapped(&self, mut path: Path, value: &Value) -> (Path, Value) {
+        let example = path.iter().try_fold(&self.row, |value, key| value.get(key));
+        if let ([(key, _)], Some(_)) = (example.map_or(&[][..], Value::fields), value.scalar()) {
+            path.push(key.clone());
+        }
+        (path, value.clone())
+    }
+
+    /// Where the row has LangSmith's columns `input_*` and `output_*`, spreads objects over them.
+    fn spread(&self, (path, value): (Path, Value)) -> Vec<(Path, Value)> {
+        let is_input = path[0] == "inputs";
+        let prefix = if is_input { "input_" } else { "output_" };
+        let mut columns = self.row.fields().iter().filter(|(name, _)| name.starts_with(prefix));
+        let is_gathered = self.flat.has(&["inputs"]) && self.row.get("inputs").is_none();
+        match (columns.next(), value.fields()) {
+            (Some((column, _)), []) if is_gathered => {
+                vec![(vec![column.clone()], value)]
+            }
+            (Some(_), fields) if is_gathered => fields
+                .iter()
+                .map(|(key, it)| (vec![format!("{prefix}{key}")], it.clone()))
+                .collect(),
+            _ => vec![(path, value)],
         }
     }
 

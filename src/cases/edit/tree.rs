@@ -104,16 +104,21 @@ impl<'a> Tree<'a> {
 
     /// Sets the field at `path` inside `node`, whose value is `old`.
     pub fn put(self, node: &Outline, old: &Value, path: &[String], new: &Value) -> Edit {
-        let is_object =
-            matches!((&node.style, old), (Style::Flow | Style::Block, Value::Object(_)));
-        let (Some((key, rest)), true) = (path.split_first(), is_object) else {
-            return self.replace(node, &with_field(old, path, new));
-        };
         // Reading outlines JSON no deeper than its cases.
         let explored =
             (self.syntax == Syntax::Json).then(|| json::outline(self.text, node.span.start, 1));
         let explored = explored.flatten();
         let node = explored.as_ref().unwrap_or(node);
+        let is_object =
+            matches!((&node.style, old), (Style::Flow | Style::Block, Value::Object(_)));
+        let (Some((key, rest)), true) = (path.split_first(), is_object) else {
+            let new = with_field(old, path, new);
+            return match only_change(old.items(), new.items()).filter(|&n| n < node.children.len())
+            {
+                Some(index) => self.replace(&node.children[index], &new.items()[index]),
+                None => self.replace(node, &new),
+            };
+        };
         let inner = old.get(key).unwrap_or(&Value::Null);
         match node.field(key) {
             Some(field) => self.put(field, inner, rest, new),
@@ -250,6 +255,12 @@ impl<'a> Tree<'a> {
     fn lines(self, text: String) -> String {
         text.replace('\n', self.line_end)
     }
+}
+
+/// The index of the one item in which two lists differ.
+fn only_change(old: &[Value], new: &[Value]) -> Option<usize> {
+    let mut changed = (0..old.len().min(new.len())).filter(|&index| old[index] != new[index]);
+    changed.next().filter(|_| old.len() == new.len() && changed.next().is_none())
 }
 
 fn unix(text: &str) -> String {

@@ -92,7 +92,9 @@ impl Flat {
     }
 
     pub fn has(&self, usual: &[&str]) -> bool {
-        self.fields.iter().any(|field| field.home == Home::Top && field.is(usual))
+        self.fields
+            .iter()
+            .any(|field| field.home == Home::Top && field.is(usual) && !field.value.is_empty())
     }
 
     /// Puts the fields of the objects so named in their place. A table spells them `name.field`.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use anyhow::{Result, bail};
 
 use super::flat::Flat;
+use super::references::SCHEME;
 use super::{names, promptfoo, read_row};
 use crate::config::Fields;
 use crate::formats::{
@@ -23,6 +24,8 @@ pub struct Layout {
     pub wrapper: Vec<(String, Value)>,
     /// The files of tests that a promptfoo config or list refers to.
     pub references: Vec<Record>,
+    /// Whether the file is a promptfoo config.
+    pub is_config: bool,
     pub shape: Shape,
 }
 
@@ -70,8 +73,8 @@ impl Layout {
             bail!("{file}: a case file can be at most 512 MiB. Split it into several");
         }
         formats::refuse_unreadable(file, bytes)?;
-        let (wrapper, references) = Default::default();
-        let mut layout = Self { records: Vec::new(), wrapper, references, shape: Shape::Binary };
+        let (records, wrapper, references, is_config) = Default::default();
+        let mut layout = Self { records, wrapper, references, is_config, shape: Shape::Binary };
         let mut budget = limits::Budget::for_file(bytes.len());
         let mut push = |record: Record| {
             for (name, cell) in record.value.fields() {
@@ -112,11 +115,6 @@ impl Layout {
         Value::Object(table.header.names.iter().map(|name| (name.clone(), Value::Null)).collect())
     }
 
-    /// Whether the file is a promptfoo config.
-    pub fn is_config(&self) -> bool {
-        is_config(&self.wrapper)
-    }
-
     /// `fields` is given where an object may wrap the cases.
     fn gather(
         &mut self,
@@ -132,6 +130,7 @@ impl Layout {
             let (holds, items) = match (value, list) {
                 (Value::List(items), _) => (Holds::List, items),
                 (Value::Object(mut wrapper), Some(index)) => {
+                    self.is_config |= is_config(&wrapper);
                     let (key, list) = wrapper.remove(index);
                     self.wrapper.append(&mut wrapper);
                     let items = if let Value::List(items) = list { items } else { vec![list] };
@@ -164,8 +163,8 @@ impl Layout {
 
     fn is_reference(&self, item: &Value) -> bool {
         match item {
-            Value::Text(text) => text.starts_with("file://") || self.is_config(),
-            _ => item.get("path").is_some() && item.get("vars").is_none() && self.is_config(),
+            Value::Text(text) => text.starts_with(SCHEME) || self.is_config,
+            _ => item.get("path").is_some() && item.get("vars").is_none() && self.is_config,
         }
     }
 }
@@ -186,13 +185,22 @@ fn case_sheets(mut sheets: Vec<xlsx::Sheet>, fields: &Fields) -> Vec<Record> {
 
 fn is_config(fields: &[(String, Value)]) -> bool {
     let has = |names: &[&str]| fields.iter().any(|(key, _)| names.contains(&key.as_str()));
-    has(&["providers", "targets", "defaultTest"]) && has(&["prompts", "defaultTest", "redteam"])
+    let is_promptfoos = |test: &Value| {
+        promptfoo::is_test(test.fields()) || test.scalar().is_some_and(|it| it.starts_with(SCHEME))
+    };
+    let tests = fields.iter().filter(|(key, _)| key == "tests").map(|(_, tests)| tests);
+    has(&["defaultTest"])
+        || has(&["providers", "targets"]) && has(&["prompts", "redteam"])
+        || tests.flat_map(|tests| tests.items().iter().chain([tests])).any(is_promptfoos)
 }
 
 /// Which field of an object is its list of cases. None, where the object is itself a case.
 fn list_in(file: &str, object: &[(String, Value)], fields: &Fields) -> Result<Option<usize>> {
     let position = |name: &str| object.iter().position(|(key, _)| names::same(key, name));
     let has = |usual: &[&str]| usual.iter().any(|name| position(name).is_some());
+    if has(&["doc_to_text"]) {
+        bail!("{file}: this is an lm-eval task. Name the data file that it loads instead");
+    }
     if is_config(object) {
         if has(&["scenarios"]) || !has(&["tests"]) {
             bail!(

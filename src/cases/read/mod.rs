@@ -23,8 +23,7 @@ use references::References;
 
 use super::{Row, hash};
 use crate::config::Fields;
-use crate::formats::{self, Format, Record, error_at};
-use crate::value::Value;
+use crate::formats::{self, Format, Outline, Record, Style, error_at};
 use crate::wording::code;
 
 /// The fields beside a list of cases that decide their scores: promptfoo's and pydantic-evals'.
@@ -60,7 +59,7 @@ pub fn read(file: &str, bytes: &[u8], fields: &Fields, open: Open) -> Result<Cas
         }
     }
     let rest = rest(bytes, &layout);
-    let is_promptfoo = layout.is_config();
+    let is_promptfoo = layout.is_config;
     reader.add(file, layout, is_promptfoo)?;
     let References { mut case_files, mut grader_files, .. } = reader.references;
     for files in [&mut case_files, &mut grader_files] {
@@ -90,11 +89,12 @@ impl Reader<'_> {
                 let resolved = self.references.resolve_test(self.config, &mut value);
                 resolved.with_context(|| place.in_file(file))?;
             }
-            let sketch = sketch(&value, position);
+            // If the first row has no input, the file's names are at fault, and are listed.
+            let first = (position == 0).then(|| value.clone());
             let Reading { content, split, .. } = read_row_as(value, self.fields, is_promptfoo)
                 .map_err(|problem| error_at(file, &place, problem))?;
             if content.input.is_empty() {
-                let problem = match &sketch {
+                let problem = match &first {
                     Some(row) => unclear::no_input(row, self.fields),
                     None => "the case has no input. Fill it in, or remove the case".to_owned(),
                 };
@@ -126,11 +126,6 @@ impl Reader<'_> {
     }
 }
 
-/// A copy of the first row: if it has no input, the file's names are at fault, and are listed.
-fn sketch(row: &Value, position: usize) -> Option<Value> {
-    (position == 0).then(|| row.clone())
-}
-
 fn refuse_repeated_columns(file: &str, first: &Record) -> Result<()> {
     let mut seen = foldhash::HashMap::default();
     for (index, (name, _)) in first.value.fields().iter().enumerate() {
@@ -150,14 +145,20 @@ fn rest(bytes: &[u8], layout: &Layout) -> Option<Vec<u8>> {
     if layout.wrapper.iter().all(|(_, value)| value.is_empty()) {
         return None;
     }
-    let mut text = formats::decode(bytes).into_owned().into_bytes();
+    let original = formats::decode(bytes);
+    let mut text = original.as_bytes().to_vec();
     for holder in holders {
-        let cases = match holder.holds {
-            Holds::ListUnder(_) => holder.list()?,
-            _ => &holder.outline,
-        };
+        let cases = holder.list().unwrap_or(&holder.outline);
         for byte in text[cases.span.clone()].iter_mut().filter(|b| !matches!(b, b'\n' | b'\r')) {
             *byte = b' ';
+        }
+        // What a prompt borrows from a case through an alias is in that prompt.
+        let is_wrapped = matches!(holder.holds, Holds::ListUnder(_));
+        let beside = holder.outline.children.iter().filter(|it| is_wrapped && it.key != cases.key);
+        for node in beside.flat_map(Outline::descendants) {
+            if let Style::Alias(anchor) = &node.style {
+                text[anchor.span.clone()].copy_from_slice(original[anchor.span.clone()].as_bytes());
+            }
         }
     }
     Some(text)

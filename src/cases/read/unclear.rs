@@ -1,6 +1,6 @@
 //! The error for a row whose input cannot be found.
 
-use super::names;
+use super::{names, promptfoo};
 use crate::config::Fields;
 use crate::value::Value;
 use crate::wording::{code, some_of};
@@ -16,8 +16,8 @@ pub fn no_input(row: &Value, fields: &Fields) -> String {
     if let Some((name, _)) = columns.iter().find(|(name, _)| is_input(name)) {
         return format!("the case's {} is empty. Fill it in, or remove the case", code(name));
     }
-    if row.get("doc_to_text").is_some() {
-        return "this is an lm-eval task. Name the data file that it loads instead".to_owned();
+    if named.is_none() && promptfoo::is_test(columns) {
+        return "the test has no variable with a value. Give it one, or remove it".to_owned();
     }
     let problem = match named {
         Some(parts) => format!("the case has no {}, which `fields.input` names", some_of(parts, 5)),

@@ -2,15 +2,18 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 pub use super::opening::BaseChoice;
 use super::opening::{allow_reveal, open};
 use crate::cli::{self, Global};
+use crate::facts::scores::{self, Wanted};
 use crate::facts::{Exemptions, Facts, Gate, Leaks, Targets};
 use crate::judge::{judge, own_level};
+use crate::project::Project;
 use crate::project::strictness::Judging;
 use crate::report::{Command, Report};
+use crate::results::Scope;
 use crate::scan;
 
 #[derive(Clone, Default)]
@@ -39,27 +42,72 @@ pub(super) fn run(global: &Global, args: cli::Check) -> Result<Report> {
 
 pub fn check(request: &Request) -> Result<Report> {
     let project = open(request.config.as_deref(), &request.base)?;
-    project.sets(request.set.as_deref())?;
-    let judging = Judging::of_change(&project, own_level);
-    let given = [&request.results.base_results, &request.results.head_results];
-    let results_files: Vec<_> = given
-        .into_iter()
-        .flatten()
-        .filter_map(|path| project.home.repository.name_of(path))
-        .collect();
-
-    let mut facts = Facts::of(&project, &judging);
-    let exemptions = Exemptions::of_head(&project, &judging, &results_files)?;
-    let targets = Targets::of_project(&exemptions, &judging, request.confined)?;
-    let options = scan::Options { reveal: request.reveal, progress: true };
-    facts.leaks = Some(Leaks::find(&facts.sets, targets, Some(&exemptions), &options)?);
-    let bump = request.base.bump_command(request.config.as_deref());
-    facts.gate = Some(Gate::gather(&project, &judging, &facts.sets, &bump));
-
+    // What a tag is checked against may be many changes back, each judged in its turn.
+    let judging = match request.needs_reading {
+        true => Judging::by(&project.head.policy),
+        false => Judging::of_change(&project, own_level),
+    };
+    let mut facts = gather(&project, &judging, request)?;
+    compare_results(&project, &mut facts, request, Scope::Open)?;
     let mut report = judge(&facts, Command::Check, request.set.as_deref());
     if project.base.is_none() && matches!(request.base, BaseChoice::Default) {
         let note = "There is no default branch to compare with. Name a base with `--base`.";
         report.notes.push(note.to_owned());
     }
     Ok(report)
+}
+
+/// All that the gate knows, the results aside.
+pub(super) fn gather<'a>(
+    project: &'a Project,
+    judging: &'a Judging,
+    request: &Request,
+) -> Result<Facts<'a>> {
+    project.sets(request.set.as_deref())?;
+    let results_files = request.results_files(project);
+    let mut facts = Facts::of(project, judging);
+    let exemptions = Exemptions::of_head(project, judging, &results_files)?;
+    let targets = Targets::of_project(&exemptions, judging, request.confined)?;
+    let options = scan::Options { reveal: request.reveal, progress: true };
+    facts.leaks = Some(Leaks::find(&facts.sets, targets, Some(&exemptions), &options)?);
+    let bump = request.base.bump_command(request.config.as_deref());
+    facts.gate = Some(Gate::gather(project, judging, &facts.sets, &bump));
+    Ok(facts)
+}
+
+pub(super) fn compare_results(
+    project: &Project,
+    facts: &mut Facts,
+    request: &Request,
+    scope: Scope,
+) -> Result<()> {
+    let given = &request.results;
+    let wanted = Wanted {
+        base: given.base_results.as_deref(),
+        head: given.head_results.as_deref(),
+        scope,
+        required: given.require_results || scope == Scope::Release,
+    };
+    if wanted.base.is_some() && wanted.head.is_none() {
+        bail!("the base's results were given without head's. Give `head-results` too.");
+    }
+    let only = match wanted.head {
+        Some(_) => Some(project.one_set(request.set.as_deref())?.name()),
+        None => request.set.as_deref(),
+    };
+    let results_files = request.results_files(project);
+    for set in facts.sets.iter_mut().filter(|set| only.is_none_or(|only| set.name() == only)) {
+        let comparison =
+            scores::compare(project, set, facts.leaks.as_ref(), wanted, &results_files);
+        set.comparison = Some(comparison?);
+    }
+    Ok(())
+}
+
+impl Request {
+    /// The names of the results files that lie in the repository.
+    pub(super) fn results_files(&self, project: &Project) -> Vec<String> {
+        let given = [&self.results.base_results, &self.results.head_results].into_iter().flatten();
+        given.filter_map(|path| project.home.repository.name_of(path)).collect()
+    }
 }

@@ -3,7 +3,9 @@
 mod exemptions;
 mod leaks;
 mod owners;
+pub mod scores;
 mod seen;
+mod store;
 mod targets;
 
 use jiff::civil::Date;
@@ -12,8 +14,10 @@ pub use exemptions::{Exemptions, Instead};
 pub use leaks::{Leak, Leaks, Subject, Twins};
 pub use owners::Owners;
 pub use seen::{OnceOpen, WasOpen};
+pub use store::{Slot, Store};
 pub use targets::Targets;
 
+use crate::comparison::Comparison;
 use crate::config::{Policy, SetPolicy};
 use crate::lock::SetLock;
 use crate::project::diff::Diff;
@@ -39,6 +43,8 @@ pub struct SetFacts<'a> {
     pub base_lock: Option<&'a SetLock>,
     /// None without a base, or where the base lacks the set.
     pub diff: Option<Diff<'a>>,
+    /// None where the command does not look at results.
+    pub comparison: Option<Comparison>,
 }
 
 /// What `check` and `release` know beyond the sets.
@@ -70,6 +76,7 @@ impl<'a> Facts<'a> {
             }),
             base_lock: project.base_lock_of(set),
             diff: project.base_of(set).map(|base| Diff::new(base, set)),
+            comparison: None,
         };
         let sets =
             project.head.sets.iter().chain(&judging.dropped).map(|set| of_set(set)).collect();
@@ -89,7 +96,7 @@ impl<'a> Facts<'a> {
 
 impl<'a> SetFacts<'a> {
     fn alone(set: &'a EvalSet, lock: Option<&'a SetLock>) -> Self {
-        Self { set, policy: &set.policy, lock, base_lock: None, diff: None }
+        Self { set, policy: &set.policy, lock, base_lock: None, diff: None, comparison: None }
     }
 
     pub fn name(&self) -> &'a str {

@@ -56,6 +56,11 @@ fn apply(rule: &Rule, facts: &Facts, unused_waivers: &[usize]) -> Vec<Finding> {
         (Check::Project(check), Some(gate), _) => check(facts, gate),
         (Check::Waivers(check), Some(gate), _) => check(facts, gate, unused_waivers),
         (Check::Scan(check), _, Some(leaks)) => check(facts, leaks),
+        (Check::Scores(check), ..) => {
+            let compared =
+                facts.sets.iter().filter_map(|set| Some((set, set.comparison.as_ref()?)));
+            compared.flat_map(|(set, comparison)| check(set, comparison)).collect()
+        }
         _ => Vec::new(),
     };
     for finding in &mut findings {

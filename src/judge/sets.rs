@@ -55,7 +55,7 @@ fn describe_set(facts: &Facts, set: &SetFacts, secrets: &[&Case]) -> SetReport {
             }
         }),
         changes: set.diff.as_ref().map(|diff| diff.changes(secrets)).unwrap_or_default(),
-        comparison: Default::default(),
+        comparison: set.comparison.as_ref().map(|c| c.report.clone()).unwrap_or_default(),
         shown: shown.into_iter().collect(),
     }
 }

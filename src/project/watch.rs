@@ -1,12 +1,14 @@
 //! The files that a set's scores depend on.
 
 use std::collections::BTreeSet;
+use std::io::Read;
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
 use super::{EvalSet, Project, Snapshot};
 use crate::config::OneOrMany;
+use crate::results::STAMPED_START;
 use crate::source::{Entry, Globs};
 use crate::wording::code;
 
@@ -35,7 +37,13 @@ impl<'a> Watch<'a> {
         let cases = all_sets.flat_map(|set| {
             set.files.cases.iter().filter(|name| !set.files.rest.contains_key(*name))
         });
-        let ignored = cases.chain(&set.files.graders).chain(results).map(String::as_str).collect();
+        let stamped = tree.entries().iter().filter(|entry| is_stamped(project, entry));
+        let ignored = cases
+            .chain(stamped.map(|entry| &entry.name))
+            .chain(&set.files.graders)
+            .chain(results)
+            .map(String::as_str)
+            .collect();
         Ok(Self { project, globs: patterns.map(|list| tree.globs(list)).transpose()?, ignored })
     }
 
@@ -62,6 +70,16 @@ impl<'a> Watch<'a> {
         base.changed.iter().filter(watched).map(String::as_str).collect()
     }
 
+    /// Whether head could score otherwise than the base.
+    pub fn could_move_scores(&self, set: &EvalSet) -> bool {
+        let is_same = |base: &EvalSet| {
+            base.cases.hash == set.cases.hash
+                && (&base.policy.run, &base.policy.variant)
+                    == (&set.policy.run, &set.policy.variant)
+        };
+        !self.project.base_of(set).is_some_and(|base| is_same(base)) || !self.changed().is_empty()
+    }
+
     /// The same for the same watched contents, whether committed or not, on any machine.
     pub fn fingerprint(&self, side: &Snapshot) -> Result<String> {
         let entries: Vec<_> = side.tree.entries().iter().filter(|e| self.covers(e)).collect();
@@ -72,6 +90,17 @@ impl<'a> Watch<'a> {
         }
         Ok(hex::encode(hasher.finalize()))
     }
+}
+
+/// Stamped results that a team commits are results whether or not this command is given them.
+fn is_stamped(project: &Project, entry: &Entry) -> bool {
+    let starts_as_stamped = || {
+        let mut start = [0; STAMPED_START.len()];
+        project.head.tree.open(entry).ok()?.read_exact(&mut start).ok()?;
+        Some(start == *STAMPED_START.as_bytes())
+    };
+    [".json", ".jsonl"].iter().any(|end| entry.name.ends_with(end))
+        && starts_as_stamped() == Some(true)
 }
 
 /// Of a file that holds cases and prompts, only the prompts are watched. The cases were blanked

@@ -17,7 +17,7 @@ pub use classes::{Classes, answer};
 pub use objection::{Ground, Objection, Scope};
 pub use pairing::Evidence;
 pub use runs::{Cell, Column, Prediction, Run, Runs, Status};
-pub use stamp::Stamp;
+pub use stamp::{STAMPED_START, Stamp};
 
 use crate::cases::CaseSet;
 use crate::config::SetPolicy;

@@ -10,7 +10,7 @@ use crate::wording::{code, count, some_of};
 #[derive(Clone, Debug)]
 pub struct Objection {
     pub ground: Ground,
-    /// The results file.
+    /// The results file. Empty where the objection is that there is none.
     pub file: String,
     pub message: String,
     pub fix: String,
@@ -26,7 +26,8 @@ pub enum Ground {
 
 impl Objection {
     pub fn finding(&self, set: &str) -> Finding {
-        Finding::new(&self.message, &self.fix).in_set(set).in_file(&self.file)
+        let file = Some(self.file.clone()).filter(|file| !file.is_empty());
+        Finding { file, ..Finding::new(&self.message, &self.fix).in_set(set) }
     }
 }
 

@@ -12,6 +12,9 @@ use crate::cases::CaseSet;
 
 pub const FORMAT: u32 = 1;
 
+/// How every stamped file begins.
+pub const STAMPED_START: &str = "{\"heldout_results\":";
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     pub set: String,

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 
+use crate::comparison::Comparison;
 use crate::facts::{Facts, Gate, Leaks, SetFacts};
 use crate::report::{Finding, Level};
 use crate::wording::{code, nearest};
@@ -25,6 +26,8 @@ pub enum Check {
     Project(fn(&Facts, &Gate) -> Vec<Finding>),
     /// Of what the search for leaks found.
     Scan(fn(&Facts, &Leaks) -> Vec<Finding>),
+    /// Of each set's comparison of results.
+    Scores(fn(&SetFacts, &Comparison) -> Vec<Finding>),
     /// Of the waivers that matched nothing, by their positions in the policy.
     Waivers(fn(&Facts, &Gate, &[usize]) -> Vec<Finding>),
 }

@@ -1,0 +1,124 @@
+//! Finds a set's results and compares them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::store::RESULTS_FOLDER;
+use super::{Leaks, SetFacts, Store};
+use crate::comparison::{self, Comparison, Inputs};
+use crate::project::{Project, Watch};
+use crate::report::{ComparisonReport, ShownCase};
+use crate::results::{Ground, Objection, Results, Scope};
+use crate::source::{names, read_path};
+use crate::wording::code;
+
+/// Which results to compare. Without files, those of `heldout run`.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub base: Option<&'a Path>,
+    pub head: Option<&'a Path>,
+    pub scope: Scope,
+    /// Whether it is a fault to have none for a change that could move the scores.
+    pub required: bool,
+}
+
+/// `results_files` are the names of the files in use that lie in the repository.
+pub fn compare(
+    project: &Project,
+    facts: &SetFacts,
+    leaks: Option<&Leaks>,
+    wanted: Wanted,
+    results_files: &[String],
+) -> Result<Comparison> {
+    let set = facts.set;
+    let is_release = wanted.scope == Scope::Release;
+    let has_runs = project.home.repository.path(RESULTS_FOLDER).exists();
+    if wanted.head.is_none() && !wanted.required && !has_runs && set.policy.watch.is_none() {
+        return Ok(without_results(facts, false, is_release));
+    }
+    let watch = Watch::new(project, set, facts.policy.watch.as_ref(), results_files)?;
+    let store = Store { project, set, watch: &watch, scope: wanted.scope };
+    let (base_side, head_side) = store.sides();
+    let could_move = is_release || watch.could_move_scores(set);
+
+    let named = |path: &Path| (names::of_path(path), path.to_owned());
+    let (base, head): (Option<(String, PathBuf)>, _) = match wanted.head {
+        Some(head) => (wanted.base.map(named), Some(named(head))),
+        None if !has_runs => (None, None),
+        None => {
+            let base = base_side.map(|side| store.slot(side)).transpose()?;
+            let latest = Some(store.latest()).filter(|slot| could_move && slot.is_filled());
+            let head = Some(store.slot(head_side)?).filter(|slot| slot.is_filled()).or(latest);
+            let base = base.filter(|slot| slot.is_filled());
+            (base.map(|slot| (slot.name, slot.path)), head.map(|slot| (slot.name, slot.path)))
+        }
+    };
+    let Some(head) = head else {
+        return Ok(without_results(facts, wanted.required && could_move, is_release));
+    };
+    if base.is_none() && base_side.is_some() && wanted.required && could_move {
+        let message = format!("{} has results for head, but none for the base.", code(set.name()));
+        return Ok(lacking(
+            "the base has no results",
+            Some((message, how_to_get(facts, is_release))),
+        ));
+    }
+
+    let read = |(name, path): &(String, PathBuf)| {
+        Results::read(name, &read_path(path)?, &set.cases, facts.policy)
+    };
+    let (base, head) = rayon::join(|| base.as_ref().map(read).transpose(), || read(&head));
+    let (base, head) = (base?, head?);
+    // A stamp knows only the `watch` of its own policy, whichever policy judges.
+    let own_watch = Watch::new(project, set, set.policy.watch.as_ref(), results_files)?;
+    let head_watch = head.stamp.as_ref().map(|_| own_watch.fingerprint(head_side)).transpose()?;
+    let shown = leaks.iter().flat_map(|leaks| leaks.shown(set.name())).map(|leak| ShownCase {
+        case: leak.subject.case.id.clone(),
+        file: leak.sighting.file.clone(),
+        new: leak.was_in_file == Some(false),
+    });
+    Ok(comparison::compare(Inputs {
+        set: &set.cases,
+        policy: facts.policy,
+        base: base.as_ref(),
+        head: &head,
+        scope: wanted.scope,
+        shown: &shown.collect::<Vec<_>>(),
+        head_watch: head_watch.as_deref(),
+        base_set: facts.diff.as_ref().map(|diff| &diff.base.cases),
+    }))
+}
+
+fn without_results(facts: &SetFacts, is_fault: bool, is_release: bool) -> Comparison {
+    let name = code(facts.name());
+    let message = match is_release {
+        true => format!("There are no results for the held-out cases of {name}."),
+        false => format!("This change could move the scores of {name}, but there are no results."),
+    };
+    lacking("there are no results", is_fault.then(|| (message, how_to_get(facts, is_release))))
+}
+
+fn how_to_get(facts: &SetFacts, is_release: bool) -> String {
+    match (&facts.set.policy.run, is_release) {
+        (Some(_), false) => "Run `heldout run` first, with the same base.",
+        (Some(_), true) => "Run `heldout run --held-out` first, with the same base.",
+        (None, _) => "Pass `--base-results` and `--head-results`, or give the set a `run` command.",
+    }
+    .to_owned()
+}
+
+/// `fault` is the message and the fix, where the lack must block.
+fn lacking(why: &str, fault: Option<(String, String)>) -> Comparison {
+    let objection = |(message, fix)| Objection {
+        ground: Ground::Incomplete,
+        file: String::new(),
+        message,
+        fix,
+    };
+    Comparison {
+        report: ComparisonReport { not_compared: Some(why.to_owned()), ..Default::default() },
+        objections: fault.map(objection).into_iter().collect(),
+        ..Default::default()
+    }
+}

@@ -46,6 +46,8 @@ pub struct Row {
     pub place: Place,
     /// How many cases stand before it in its file. Editing goes by this.
     pub position: usize,
+    /// Where the input has `file://` variables: the input as it is written, before they are loaded.
+    pub written_input: Option<Box<Value>>,
 }
 
 /// A case of a set: a row with its id and its side settled.

@@ -6,6 +6,7 @@ mod harnesses;
 mod input;
 mod objection;
 mod pairing;
+mod references;
 mod row;
 mod runs;
 mod source;

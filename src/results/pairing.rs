@@ -8,6 +8,7 @@ use foldhash::quality::FixedState;
 
 use super::classes::{answer, is_expected};
 use super::input;
+use super::references::Paths;
 use super::row::Row;
 use crate::cases::{Case, CaseSet};
 use crate::place::Place;
@@ -87,6 +88,7 @@ pub struct Pairing<'a> {
     by_id: Option<Index>,
     by_input: Option<Index>,
     by_question: Option<Index>,
+    by_reference: Option<(Paths, Index)>,
     /// The sorted field names that the cases' inputs have.
     shapes: Option<BTreeSet<Vec<String>>>,
     /// Cases that a row cannot tell apart, by input and expected value, and whose turn it is.
@@ -96,8 +98,9 @@ pub struct Pairing<'a> {
 
 impl<'a> Pairing<'a> {
     pub fn new(set: &'a CaseSet) -> Self {
-        let (by_id, by_input, by_question, shapes, twins, evidence) = Default::default();
-        Self { set, by_id, by_input, by_question, shapes, twins, evidence }
+        let (by_id, by_input, by_question, by_reference, shapes, twins, evidence) =
+            Default::default();
+        Self { set, by_id, by_input, by_question, by_reference, shapes, twins, evidence }
     }
 
     /// The position of the row's case.
@@ -160,6 +163,9 @@ impl<'a> Pairing<'a> {
         if let Some(case) = self.narrowed(&row.input).find_map(|key| self.with_input(key, row)) {
             return Some((case, Fit::Wider));
         }
+        if let Some(case) = self.with_references(row) {
+            return Some((case, Fit::Unproven));
+        }
         let question = |case: &Case| case.content().input.get("question").map(input::key);
         if let Some(case) = self.with_id(row) {
             if question(&set.cases[case]) == Some(key) {
@@ -177,6 +183,24 @@ impl<'a> Pairing<'a> {
         let (set, id) = (self.set, row.id.as_deref()?);
         let index = self.by_id.get_or_insert_with(|| Index::new(set, |case| Some(key(&case.id))));
         only(index.get(key(id)))
+    }
+
+    /// The case whose `file://` variables name the same files. Their contents may have changed.
+    fn with_references(&mut self, row: &Row) -> Option<usize> {
+        let set = self.set;
+        let (paths, _) = self.by_reference.get_or_insert_with(|| {
+            let paths = Paths::of(set);
+            let written = |case: &Case| paths.shorten(case.row.written_input.as_deref()?);
+            let index = Index::new(set, |case| written(case).as_ref().map(input::key));
+            (paths, index)
+        });
+        let input = paths.shorten(&row.input)?;
+        let keys: Vec<_> = [input::key(&input)].into_iter().chain(self.narrowed(&input)).collect();
+        let named = self.with_id(row);
+        let (_, index) = self.by_reference.as_ref()?;
+        keys.into_iter().find_map(|key| {
+            only(index.get(key)).or_else(|| index.get(key).find(|case| Some(*case) == named))
+        })
     }
 
     /// Among cases with one input the id decides, then the expected value. Cases that agree in

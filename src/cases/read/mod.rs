@@ -9,7 +9,7 @@ pub(super) mod marks;
 pub mod names;
 mod openai;
 pub(super) mod promptfoo;
-pub(super) mod references;
+pub mod references;
 mod unclear;
 
 use std::sync::Arc;
@@ -85,7 +85,12 @@ impl Reader<'_> {
         let name: Arc<str> = file.into();
         self.rows.reserve(layout.records.len());
         for (position, Record { mut value, place }) in layout.records.into_iter().enumerate() {
-            if is_promptfoo || promptfoo::is_test(value.fields()) {
+            let mut written_input = None;
+            if (is_promptfoo || promptfoo::is_test(value.fields())) && references::may_refer(&value)
+            {
+                let written = read_row_as(value.clone(), self.fields, is_promptfoo).ok();
+                let input = written.map(|reading| Box::new(reading.content.input));
+                written_input = input.filter(|input| references::may_refer(input));
                 let resolved = self.references.resolve_test(self.config, &mut value);
                 resolved.with_context(|| place.in_file(file))?;
             }
@@ -100,7 +105,14 @@ impl Reader<'_> {
                 };
                 return Err(error_at(file, &place, problem));
             }
-            self.rows.push(Row { content, mark: split, file: name.clone(), place, position });
+            self.rows.push(Row {
+                content,
+                mark: split,
+                file: name.clone(),
+                place,
+                position,
+                written_input,
+            });
         }
         for reference in &layout.references {
             self.follow(file, reference).with_context(|| reference.place.in_file(file))?;

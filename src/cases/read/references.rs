@@ -12,7 +12,7 @@ use crate::wording::code;
 pub const SCHEME: &str = "file://";
 const SCRIPTS: [&str; 9] = ["js", "cjs", "mjs", "ts", "cts", "mts", "py", "rb", "go"];
 
-pub struct References<'a> {
+pub(super) struct References<'a> {
     open: Open<'a>,
     budget: limits::Budget,
     /// What each reference came to, since many cases share a file.
@@ -151,6 +151,12 @@ impl<'a> References<'a> {
         values.sort_by_cached_key(hash::canonical);
         Ok(if values.len() == 1 { values.remove(0) } else { Value::List(values) })
     }
+}
+
+/// Whether a test, or a part of one, may name a file.
+pub fn may_refer(test: &Value) -> bool {
+    test.get("vars").is_some_and(|variables| variables.fields().is_empty())
+        || test.leaves().iter().any(|text| text.contains(SCHEME))
 }
 
 /// What stands before a reference, such as `python: ` in a table's assertion, and its path.

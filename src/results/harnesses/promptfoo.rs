@@ -31,7 +31,7 @@ fn read(source: &Source, collector: &mut Collector) -> Result<()> {
 }
 
 fn row(result: &Value, fields: &Fields) -> Result<Row, String> {
-    // The row's own variables have their `file://` references loaded.
+    // The row's own variables are those that were run: of a list, one value.
     let mut test = at(result, "testCase").fields().to_vec();
     if let Some(vars) = result.get("vars") {
         test.retain(|(name, _)| name != "vars");

@@ -49,6 +49,20 @@ pub enum Command {
         /// The rule [default: list them all]
         rule: Option<String>,
     },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the JSON Schema of the policy or of the report
+    Schema { of: Schema },
+    /// Run the check as a GitHub Action (the container's entry point)
+    Action,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Schema {
+    /// heldout.toml
+    Policy,
+    /// What `--format json` prints
+    Report,
 }
 
 #[derive(Args, Clone, Default)]

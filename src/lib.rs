@@ -5,6 +5,7 @@
 // Building blocks, with no I/O.
 pub mod wording;
 pub mod value;
+pub mod names;
 pub mod place;
 pub mod split;
 pub mod stats;

@@ -3,10 +3,13 @@
 mod opening;
 
 pub mod check;
+mod action;
 mod bump;
+mod completions;
 mod diff;
 mod explain;
 mod scan;
+mod schema;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -36,6 +39,9 @@ fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
         Command::Bump(args) => bump::run(&global, &args)?,
         Command::Diff(args) => diff::run(&global, &args)?,
         Command::Scan(args) => scan::run(&global, &args)?,
+        Command::Action => return action::run(),
+        Command::Completions { shell } => return print(&completions::run(shell)),
+        Command::Schema { of } => return print(schema::run(of).as_bytes()),
         Command::Explain { rule } => {
             return print(explain::run(rule.as_deref(), global.format)?.as_bytes());
         }

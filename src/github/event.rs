@@ -36,13 +36,25 @@ pub struct PullRequest {
     pub head: Side,
 }
 
+impl PullRequest {
+    pub fn is_from_a_fork(&self) -> bool {
+        self.head.repository() != self.base.repository()
+    }
+}
+
 #[derive(Deserialize)]
 pub struct Side {
     pub sha: String,
     #[serde(rename = "ref")]
     pub branch: Option<String>,
     /// Null once a fork is deleted.
-    pub repo: Option<Repository>,
+    repo: Option<Repository>,
+}
+
+impl Side {
+    pub fn repository(&self) -> Option<&str> {
+        self.repo.as_ref()?.full_name.as_deref()
+    }
 }
 
 #[derive(Deserialize)]

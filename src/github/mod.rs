@@ -4,6 +4,8 @@ pub mod workflow;
 pub mod runner;
 pub mod annotations;
 pub mod event;
+pub mod remote;
+pub mod base;
 pub mod api;
 pub mod comment;
 pub mod relay;

@@ -24,10 +24,7 @@ pub fn pull_requests(api: &Api, run: &WorkflowRun) -> Result<Vec<PullRequest>> {
     query.extend(head.as_deref().map(|head| ("head", head)));
     let mut pulls: Vec<PullRequest> = retrying(|| api.list("pulls", &query))?;
     // Anyone can push another's commit to a fork, so the commit alone does not tell whose it is.
-    pulls.retain(|pull| {
-        let repository = pull.head.repo.as_ref().and_then(|repo| repo.full_name.as_deref());
-        pull.head.sha == run.head_sha && repository == source
-    });
+    pulls.retain(|pull| pull.head.sha == run.head_sha && pull.head.repository() == source);
     Ok(pulls)
 }
 

@@ -1,7 +1,7 @@
 //! What the runner tells a step through its environment, and the files through which a step answers.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::Engine;
@@ -14,26 +14,35 @@ pub const SUMMARY_BYTES: usize = 1_000_000;
 
 /// The inputs of action.yml. Paths are relative to the workspace.
 pub struct Inputs {
-    pub config: PathBuf,
     pub base: Option<String>,
     pub base_results: Option<PathBuf>,
     pub head_results: Option<PathBuf>,
     pub require_results: bool,
-    pub comment: bool,
-    pub report: Option<PathBuf>,
 }
 
 impl Inputs {
     pub fn from_env() -> Result<Self> {
+        switch("comment")?;
         Ok(Self {
-            config: input("config").as_deref().unwrap_or(crate::config::FILE_NAME).into(),
             base: input("base"),
             base_results: input("base-results").map(PathBuf::from),
             head_results: input("head-results").map(PathBuf::from),
             require_results: switch("require-results")?.unwrap_or(false),
-            comment: switch("comment")?.unwrap_or(true),
-            report: input("report").map(PathBuf::from),
         })
+    }
+
+    // These three are needed even to report that another input is wrong.
+
+    pub fn config() -> PathBuf {
+        input("config").as_deref().unwrap_or(crate::config::FILE_NAME).into()
+    }
+
+    pub fn report() -> Option<PathBuf> {
+        input("report").map(PathBuf::from)
+    }
+
+    pub fn comment() -> bool {
+        !matches!(switch("comment"), Ok(Some(false)))
     }
 }
 
@@ -60,8 +69,27 @@ pub(super) fn required(name: &str) -> Result<String> {
     })
 }
 
-pub fn workspace() -> Option<PathBuf> {
-    variable("GITHUB_WORKSPACE").map(PathBuf::from)
+pub fn enter_workspace() -> Result<()> {
+    let workspace = variable("GITHUB_WORKSPACE").unwrap_or(".".to_owned());
+    std::env::set_current_dir(workspace).context("could not open `GITHUB_WORKSPACE`")
+}
+
+/// Gives a folder to the workspace's owner. A container runs as root, and a file of root's stops
+/// the next checkout on a runner that is kept.
+pub fn hand_over(folder: &Path) -> Result<()> {
+    #[cfg(unix)]
+    if folder.exists() {
+        use std::os::unix::fs::{MetadataExt, lchown};
+
+        let owner = fs_err::metadata(".")?;
+        for entry in walkdir::WalkDir::new(folder).follow_root_links(false) {
+            let entry = entry?;
+            if entry.metadata()?.uid() == 0 {
+                lchown(entry.path(), Some(owner.uid()), Some(owner.gid()))?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The `github-token` input. It has neither `Debug` nor `Display`, so it cannot be printed by slip.

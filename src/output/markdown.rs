@@ -205,7 +205,8 @@ fn could_link(word: &str) -> bool {
 fn without_block_syntax(line: &str) -> String {
     let (digits, rest) = line.split_at(line.find(|c: char| !c.is_ascii_digit()).unwrap_or(0));
     let marks: &[&str] = if digits.is_empty() { &["-", "+ ", "="] } else { &[". ", ") "] };
-    let escape = if marks.iter().any(|mark| rest.starts_with(mark)) { "\\" } else { "" };
+    let is_marked = marks.iter().any(|mark| rest.starts_with(mark) || rest == mark.trim_end());
+    let escape = if is_marked { "\\" } else { "" };
     format!("{digits}{escape}{rest}")
 }
 

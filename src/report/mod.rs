@@ -11,6 +11,8 @@ mod scores;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::names;
+
 pub use changes::*;
 pub use figures::Unit;
 pub use finding::*;
@@ -64,17 +66,7 @@ impl Report {
 
     /// One of the report's paths, from the root of the repository.
     pub fn path_from_root(&self, file: &str) -> String {
-        let mut parts: Vec<_> = self.policy.iter().flat_map(|policy| policy.split('/')).collect();
-        parts.pop();
-        for part in file.split('/') {
-            match part {
-                "" if file.starts_with('/') => return file.to_owned(),
-                "." => {}
-                ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
-                _ => parts.push(part),
-            }
-        }
-        parts.join("/")
+        names::join(names::folder_of(self.policy.as_deref().unwrap_or_default()), file)
     }
 }
 

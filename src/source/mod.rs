@@ -8,11 +8,11 @@ mod git;
 mod globs;
 mod lfs;
 mod listing;
-pub mod names;
 mod repository;
 mod tree;
 pub mod write;
 
+pub use crate::names;
 pub use disk::{on_disk, read_path};
 pub use git::{Git, REPOSITORY_VARIABLES};
 pub use globs::Globs;

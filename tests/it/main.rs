@@ -4,6 +4,8 @@
 
 pub mod support;
 
+#[cfg(unix)]
+mod action;
 mod edit;
 mod hash;
 mod sample_cases;

@@ -1,0 +1,195 @@
+//! `heldout action`: the check, as a step of a GitHub workflow.
+//!
+//! Only the check decides the exit status. Whatever fails while its result is being passed on
+//! is a warning.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Map, Value};
+
+use super::check::{BaseChoice, Request, check};
+use super::{TROUBLE, print, print_report};
+use crate::cli;
+use crate::github::api::{self, Api};
+use crate::github::comment::{Comment, Posted};
+use crate::github::event::{Event, Kind, PullRequest, WorkflowRun};
+use crate::github::remote::Remote;
+use crate::github::runner::{self, Inputs};
+use crate::github::{annotations, base, relay};
+use crate::output::{self, Format};
+use crate::project::Home;
+use crate::report::{Command, Level, Report, SetReport, Verdict};
+use crate::source::write::{self, STATE_FOLDER};
+
+const REPORT_FILE: &str = "report.json";
+
+pub(super) fn run() -> Result<ExitCode> {
+    let event = Event::from_env()?;
+    runner::enter_workspace()?;
+    let config = Inputs::config();
+    let state = config.with_file_name(STATE_FOLDER);
+    if let (Kind::WorkflowRun(run), Some(report)) = (&event.kind, Inputs::report()) {
+        return post_for(run, &config, &report).or_else(|error| fail(&runner::describe(&error)));
+    }
+    let (comment, status) = match judge(&event, &config, &state) {
+        Ok(report) => (Comment::of_report(&config, &report), publish(&report, &config, &state)?),
+        Err(error) => {
+            let error = runner::describe(&error);
+            (Comment::of_failure(&config, &error), fail(&error)?)
+        }
+    };
+    warn_if_failed("Could not give `.heldout` to the workspace's owner", runner::hand_over(&state));
+    if let Kind::PullRequest(pull) = &event.kind
+        && Inputs::comment()
+    {
+        warn_if_failed("Could not comment. The report is in the job summary", post(&comment, pull));
+    }
+    Ok(status)
+}
+
+fn judge(event: &Event, config: &Path, state: &Path) -> Result<Report> {
+    // One that a cache or an earlier step left must not be taken for this run's.
+    if !state.is_symlink() {
+        std::fs::remove_file(state.join(REPORT_FILE)).ok();
+    }
+    let inputs = Inputs::from_env()?;
+    match event.kind {
+        Kind::WorkflowRun(_) => bail!(
+            "under `workflow_run` the checkout is the default branch, so there is no change to \
+             check. Give the input `report`, or run on `pull_request`."
+        ),
+        _ if Inputs::report().is_some() => {
+            bail!("the input `report` is for `workflow_run` only. Remove it from this step.")
+        }
+        _ if inputs.base_results.is_some() && inputs.head_results.is_none() => {
+            bail!(
+                "the input `base-results` has nothing to be compared with. Give `head-results` too."
+            )
+        }
+        Kind::Deletion => {
+            let note = "This push deletes a branch or a tag, so there is nothing to check.";
+            return Ok(Report { notes: vec![note.to_owned()], ..Report::new(Command::Check) });
+        }
+        _ => {}
+    }
+    let clone = Home::at(config)
+        .context("there is no checkout. Run actions/checkout first, on a runner that has git")?
+        .repository;
+    let remote = Remote::of(&clone)?;
+    let base = base::find(event, inputs.base.as_deref(), &clone, &remote)?;
+    let mut report = check(&Request {
+        config: Some(config.to_owned()),
+        base: base.revision.map_or(BaseChoice::None, BaseChoice::Exactly),
+        results: cli::Results {
+            base_results: inputs.base_results,
+            head_results: inputs.head_results,
+            require_results: inputs.require_results,
+        },
+        confined: true,
+        needs_reading: matches!(event.kind, Kind::Tag),
+        ..Request::default()
+    })?;
+    report.notes.extend(base.note);
+    Ok(report)
+}
+
+/// The log, the annotations, the summary and the outputs.
+fn publish(report: &Report, config: &Path, state: &Path) -> Result<ExitCode> {
+    let status = print_report(report, Format::Human)?;
+    print(annotations::of_report(report).as_bytes())?;
+    let summary = output::markdown_within(report, runner::SUMMARY_BYTES);
+    warn_if_failed("Could not write the job summary", runner::write_summary(&summary));
+    warn_if_failed("Could not set the outputs", set_outputs(report));
+    warn_if_failed("Could not save the JSON report", save(report, config, state.join(REPORT_FILE)));
+    Ok(status)
+}
+
+fn set_outputs(report: &Report) -> Result<()> {
+    let of_sets = |value: fn(&SetReport) -> Value| match &report.sets[..] {
+        [only] => match value(only) {
+            Value::String(text) => text,
+            Value::Null => String::new(),
+            number => number.to_string(),
+        },
+        sets => {
+            let by_name: Map<_, _> =
+                sets.iter().map(|set| (set.name.clone(), value(set))).collect();
+            Value::from(by_name).to_string()
+        }
+    };
+    runner::set_output("verdict", if report.verdict == Verdict::Pass { "pass" } else { "fail" })?;
+    runner::set_output("version", &of_sets(|set| set.version.into()))?;
+    runner::set_output("hash", &of_sets(|set| set.hash.as_str().into()))
+}
+
+fn save(report: &Report, config: &Path, path: PathBuf) -> Result<()> {
+    write::state_folder(&Home::at(config)?.repository)?;
+    write::atomically(&path, output::to_json(report).as_bytes())?;
+    runner::set_output("report", &path.to_string_lossy())
+}
+
+/// Says everywhere that there is no verdict.
+fn fail(error: &str) -> Result<ExitCode> {
+    print(annotations::of_run(Level::Error, error).as_bytes())?;
+    let summary = output::markdown_of_failure(error);
+    warn_if_failed("Could not write the job summary", runner::write_summary(&summary));
+    warn_if_failed("Could not set the outputs", runner::set_output("verdict", "error"));
+    Ok(ExitCode::from(TROUBLE))
+}
+
+fn post(comment: &Comment, pull: &PullRequest) -> Result<()> {
+    match comment.post(&Api::from_env()?, pull) {
+        Err(error) if api::is_refusal(&error) && pull.is_from_a_fork() => {
+            log("A fork's token cannot comment. The report is in the job summary.")
+        }
+        Err(error) if api::is_refusal(&error) => {
+            Err(error.context("the job needs the permission `pull-requests: write`"))
+        }
+        posted => log(outcome(posted?)),
+    }
+}
+
+/// Comments for a run that could not.
+fn post_for(run: &WorkflowRun, config: &Path, report: &Path) -> Result<ExitCode> {
+    if matches!(run.conclusion.as_deref(), Some("cancelled" | "skipped" | "action_required")) {
+        return log("The run did not finish, so there is nothing to post.")
+            .map(|()| ExitCode::SUCCESS);
+    }
+    let comment = match relay::read_report(report, run) {
+        Ok(report) => Comment::of_report(config, &report),
+        Err(error) => Comment::of_failure(config, &runner::describe(&error)),
+    };
+    let api = Api::from_env()?;
+    let pulls = relay::pull_requests(&api, run)?;
+    if pulls.is_empty() {
+        log("The run's commit is the head of no open pull request.")?;
+    }
+    for pull in &pulls {
+        log(outcome(comment.post(&api, pull).context("could not comment")?))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn outcome(posted: Posted) -> &'static str {
+    match posted {
+        Posted::Created => "Commented on the pull request.",
+        Posted::Updated => "Updated the comment on the pull request.",
+        Posted::NothingToSay => "There is nothing to comment on.",
+        Posted::Outdated => {
+            "The pull request has a newer commit, so the comment is left to its run."
+        }
+    }
+}
+
+fn log(line: &str) -> Result<()> {
+    print(format!("{line}\n").as_bytes()).map(drop)
+}
+
+fn warn_if_failed(what: &str, outcome: Result<()>) {
+    if let Err(error) = outcome {
+        let warning = format!("{what}. Cause: {}", runner::describe(&error));
+        print(annotations::of_run(Level::Warning, &warning).as_bytes()).ok();
+    }
+}

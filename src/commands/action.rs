@@ -74,9 +74,15 @@ fn judge(event: &Event, config: &Path, state: &Path) -> Result<Report> {
         }
         _ => {}
     }
-    let clone = Home::at(config)
-        .context("there is no checkout. Run actions/checkout first, on a runner that has git")?
-        .repository;
+    let clone = match Home::find(Some(config)) {
+        Err(error) if !Path::new(".git").exists() => {
+            bail!(
+                "{error:#}
+The workspace has no clone. Run actions/checkout first, on a runner that has git."
+            )
+        }
+        home => home?.repository,
+    };
     let remote = Remote::of(&clone)?;
     let base = base::find(event, inputs.base.as_deref(), &clone, &remote)?;
     let mut report = check(&Request {

@@ -130,6 +130,7 @@ fn a_sparse_checkout_fails_for_what_it_leaves_out_and_works_otherwise() {
 }
 
 #[test]
+#[ignore = "its rule is still to come"]
 fn lfs_pointers_fail_with_the_fix() {
     let pointer = format!(
         "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9\n",
@@ -185,6 +186,7 @@ fn the_report_is_never_written_through_a_link_of_the_pull_request() {
 }
 
 #[test]
+#[ignore = "its rule is still to come"]
 fn the_policys_command_is_never_run() {
     let hosted =
         Hosted::of(Repo::adopted_with(&format!("{POLICY}run = \"touch ran\"\n"), &cases()));

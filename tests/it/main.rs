@@ -9,3 +9,5 @@ mod action;
 mod edit;
 mod hash;
 mod sample_cases;
+mod bad_files;
+mod formats;

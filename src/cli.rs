@@ -44,6 +44,10 @@ pub enum Command {
     Diff(Base),
     /// Search files for held-out cases
     Scan(Scan),
+    /// Check a harness's results against the set, and stamp them
+    Record(Record),
+    /// Compare two results files on the open cases
+    Compare(Compare),
     /// Say why a rule exists and how to satisfy it
     Explain {
         /// The rule [default: list them all]
@@ -111,6 +115,47 @@ pub struct Scan {
     /// Search only part I of N of the files, as one job of a matrix
     #[arg(long, value_name = "I/N", value_parser = shard)]
     pub shard: Option<(usize, usize)>,
+}
+
+#[derive(Args)]
+pub struct Record {
+    /// The file that the harness wrote
+    pub file: PathBuf,
+    /// Where to write the stamped results
+    #[arg(short, long, value_name = "OUT")]
+    pub output: PathBuf,
+    /// Leave out the rows of held-out cases, which only `release` reads
+    #[arg(long)]
+    pub open_only: bool,
+    #[command(flatten)]
+    pub of: ResultsOf,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    /// The results before the change
+    pub base: PathBuf,
+    /// The results after it
+    pub head: PathBuf,
+    #[command(flatten)]
+    pub of: ResultsOf,
+    /// Another variant for the base, as when one file holds both sides
+    #[arg(long, value_name = "NAME")]
+    pub base_variant: Option<String>,
+    /// The headline metric [default: the policy's, else `pass`, else `score`]
+    #[arg(long, value_name = "NAME")]
+    pub metric: Option<String>,
+}
+
+/// What results are of.
+#[derive(Args)]
+pub struct ResultsOf {
+    /// The cases in this file, with no policy and no git. Unmarked cases are open
+    #[arg(long, value_name = "FILE")]
+    pub cases: Option<PathBuf>,
+    /// Which provider, prompt or filter to read, where results hold several
+    #[arg(long, value_name = "NAME")]
+    pub variant: Option<String>,
 }
 
 fn shard(text: &str) -> Result<(usize, usize), &'static str> {

@@ -10,6 +10,8 @@ mod diff;
 mod explain;
 mod scan;
 mod schema;
+mod compare;
+mod record;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -42,6 +44,8 @@ fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
         Command::Action => return action::run(),
         Command::Completions { shell } => return print(&completions::run(shell)),
         Command::Schema { of } => return print(schema::run(of).as_bytes()),
+        Command::Record(args) => record::run(&global, &args)?,
+        Command::Compare(args) => compare::run(&global, &args)?,
         Command::Explain { rule } => {
             return print(explain::run(rule.as_deref(), global.format)?.as_bytes());
         }

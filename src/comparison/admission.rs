@@ -27,7 +27,7 @@ pub fn objections(inputs: &Inputs) -> Vec<Objection> {
             "Run the eval again: `heldout run`, or your harness and then `heldout record`.",
         ));
     }
-    objections.dedup_by(|a, b| a.message == b.message);
+    objections.dedup_by(|a, b| (&a.file, &a.message) == (&b.file, &b.message));
     objections
 }
 

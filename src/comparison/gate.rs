@@ -103,7 +103,10 @@ impl Gate<'_> {
             head_errors: errors[errors.len() - 1],
             detectable: None,
         });
+        // Cases that break outright add variance of their own, with groups and repeats too.
+        let pass_fail = metrics.headline().method == Method::PassRate;
         let spread = headline.gain(None).and_then(|gain| gain.spread);
+        let spread = spread.map(|seen| Spread { pass_fail: seen.pass_fail || pass_fail, ..seen });
         self.headlines.push((headline.p_more_errors(), spread));
         if let Some(unshown) = part.unshown(&part.cases) {
             let reading = Reading::new(inputs, metrics.headline(), part, &unshown);

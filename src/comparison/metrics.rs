@@ -145,7 +145,7 @@ impl Metrics {
             };
             metric.role = role;
         }
-        all.sort_by_key(|metric| metric.role);
+        all.sort_by_key(|metric| (metric.role, !["pass", "score"].contains(&&*metric.name)));
 
         let is_classified = all.iter().any(|metric| matches!(metric.method, Method::Class { .. }));
         let name = |class| classes.name(class).to_owned();

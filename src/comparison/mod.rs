@@ -16,7 +16,7 @@ pub use limits::Breach;
 
 use crate::cases::CaseSet;
 use crate::config::SetPolicy;
-use crate::report::{ComparisonReport, Score, ScoredPart, ScoredSplit, ShownCase};
+use crate::report::{ComparisonReport, Finding, Score, ScoredPart, ScoredSplit, ShownCase};
 pub use crate::results::Scope;
 use crate::results::{Cell, Ground, Objection, Results};
 use crate::wording::count;
@@ -64,6 +64,23 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    /// No scores, for these reasons.
+    pub fn refused(objections: Vec<Objection>) -> Self {
+        let why = match objections.iter().map(|objection| objection.ground).min() {
+            Some(Ground::NotComparable) => "the results are not shown to be of this set",
+            Some(Ground::Stale) => "head's results are older than its files",
+            Some(Ground::Incomplete) => "the results are incomplete",
+            None => "the set has no open cases",
+        };
+        let report = ComparisonReport { not_compared: Some(why.to_owned()), ..Default::default() };
+        Self { report, objections, ..Self::default() }
+    }
+
+    pub fn objections_on(&self, ground: Ground, set: &str) -> Vec<Finding> {
+        let objections = self.objections.iter().filter(|objection| objection.ground == ground);
+        objections.map(|objection| objection.finding(set)).collect()
+    }
+
     /// The headline on the held-out cases. Only a release with complete results has it.
     pub fn held_out_total(&self) -> Option<&Score> {
         self.report.scores.iter().find(|score| score.split == ScoredSplit::HeldOut)
@@ -76,16 +93,7 @@ impl Comparison {
 }
 
 pub fn compare(inputs: Inputs) -> Comparison {
-    let mut comparison = score(&inputs).unwrap_or_else(|objections| {
-        let why = match objections.iter().map(|objection| objection.ground).min() {
-            Some(Ground::NotComparable) => "the results are not shown to be of this set",
-            Some(Ground::Stale) => "head's results are older than its files",
-            Some(Ground::Incomplete) => "the results are incomplete",
-            None => "the set has no open cases",
-        };
-        let report = ComparisonReport { not_compared: Some(why.to_owned()), ..Default::default() };
-        Comparison { report, objections, ..Default::default() }
-    });
+    let mut comparison = score(&inputs).unwrap_or_else(Comparison::refused);
     if inputs.scope == Scope::Open {
         let rows = inputs.sides().map(|side| (side.file.clone(), side.held_out_rows(inputs.set)));
         comparison.held_out_rows = rows.filter(|(_, rows)| *rows > 0).collect();

@@ -57,9 +57,9 @@ impl Scope {
 }
 
 impl Results {
-    /// An objection to these results. The message goes on from the file's name.
+    /// An objection to these results. The message goes on from "This file".
     pub fn object(&self, ground: Ground, message: &str, fix: impl Into<String>) -> Objection {
-        let message = format!("{} {message}", code(&self.file));
+        let message = format!("This file {message}");
         Objection { ground, file: self.file.clone(), message, fix: fix.into() }
     }
 

@@ -49,6 +49,15 @@ mod stale_held_out;
 mod no_owner;
 mod policy_loosened;
 mod unused_waiver;
+mod not_comparable;
+mod stale_results;
+mod incomplete_results;
+mod held_out_run;
+mod regression;
+mod limit;
+mod calibration;
+mod behaviour;
+mod accuracy_alone;
 
 /// In the order in which findings are reported.
 pub const RULES: &[Rule] = &[
@@ -67,6 +76,15 @@ pub const RULES: &[Rule] = &[
     no_owner::RULE,
     policy_loosened::RULE,
     unused_waiver::RULE,
+    not_comparable::RULE,
+    stale_results::RULE,
+    incomplete_results::RULE,
+    held_out_run::RULE,
+    regression::RULE,
+    limit::RULE,
+    calibration::RULE,
+    behaviour::RULE,
+    accuracy_alone::RULE,
 ];
 
 pub fn find(id: &str) -> Result<&'static Rule> {

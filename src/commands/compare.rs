@@ -1,0 +1,65 @@
+//! `heldout compare`: only the comparison of two results files.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::opening::{BaseChoice, open};
+use crate::cases::CaseSet;
+use crate::cli::{self, Global};
+use crate::comparison::{self, Inputs, Scope};
+use crate::config::{Policy, SetPolicy};
+use crate::facts::Facts;
+use crate::judge::judge;
+use crate::project::strictness::Judging;
+use crate::project::{EvalSet, Watch};
+use crate::report::{Command, Report};
+use crate::results::Results;
+use crate::source::{names, read_path};
+use crate::split::Split;
+
+pub(super) fn run(global: &Global, args: &cli::Compare) -> Result<Report> {
+    if let Some(file) = &args.of.cases {
+        let set = EvalSet::of_file(file, &SetPolicy::of(Vec::new()), Split::Dev)?;
+        return compare(Facts::of_lone_set(&set, &Policy::default()), args, None);
+    }
+    let project = open(global.config.as_deref(), &BaseChoice::None)?;
+    let set = project.one_set(global.set.as_deref())?;
+    let name_of = |path: &&Path| project.home.repository.name_of(path);
+    let results: Vec<_> = [&*args.base, &args.head].iter().filter_map(name_of).collect();
+    let watch = Watch::new(&project, set, set.policy.watch.as_ref(), &results)?;
+    let judging = Judging::by(&project.head.policy);
+    let mut facts = Facts::of(&project, &judging);
+    facts.sets.retain(|facts| facts.name() == set.name());
+    compare(facts, args, Some(&watch.fingerprint(&project.head)?))
+}
+
+fn compare(mut facts: Facts, args: &cli::Compare, head_watch: Option<&str>) -> Result<Report> {
+    let set = &facts.sets[0].set.cases;
+    let mut policy = policy_with(facts.sets[0].policy, &args.of);
+    policy.gate.metric = args.metric.clone().or(policy.gate.metric);
+    let variant = args.base_variant.clone().or(policy.variant.clone());
+    let (base, head) = rayon::join(
+        || read_results(&args.base, set, &SetPolicy { variant, ..policy.clone() }),
+        || read_results(&args.head, set, &policy),
+    );
+    facts.sets[0].comparison = Some(comparison::compare(Inputs {
+        set,
+        policy: &policy,
+        base: Some(&base?),
+        head: &head?,
+        scope: Scope::Open,
+        shown: &[],
+        head_watch,
+        base_set: None,
+    }));
+    Ok(judge(&facts, Command::Compare, None))
+}
+
+pub(super) fn policy_with(policy: &SetPolicy, args: &cli::ResultsOf) -> SetPolicy {
+    SetPolicy { variant: args.variant.clone().or(policy.variant.clone()), ..policy.clone() }
+}
+
+pub(super) fn read_results(path: &Path, set: &CaseSet, policy: &SetPolicy) -> Result<Results> {
+    Results::read(&names::of_path(path), &read_path(path)?, set, policy)
+}

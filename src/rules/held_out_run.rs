@@ -1,0 +1,30 @@
+use super::{Check, Rule};
+use crate::comparison::Comparison;
+use crate::facts::SetFacts;
+use crate::report::{Finding, Level};
+use crate::wording::count;
+
+pub const RULE: Rule = Rule {
+    id: "held-out-run",
+    level: Level::Warning,
+    summary: "Results outside a release hold rows of held-out cases.",
+    page: "\
+Whoever sees which held-out cases fail will tune on them, even without meaning to. They then \
+overstate the system, as the open cases do.
+
+It fires when results that are compared outside a release have rows of held-out cases. Those rows \
+are dropped unread, but someone ran them.
+
+Use `heldout run`, which hands the harness only the open cases, or point the harness at the output \
+of `heldout export --split dev` and `--split regression`.",
+    check: Check::Scores(check),
+};
+
+fn check(facts: &SetFacts, comparison: &Comparison) -> Vec<Finding> {
+    let Some((file, rows)) = comparison.held_out_rows.last() else { return Vec::new() };
+    let both = if comparison.held_out_rows.len() > 1 { ", and the base's has some too" } else { "" };
+    let rows = count(*rows, "row");
+    let message = format!("This file has {rows} of held-out cases{both}. They were not read.");
+    let fix = "Run only the open cases until a release, as `heldout run` does.";
+    vec![Finding::new(message, fix).in_set(facts.name()).in_file(file)]
+}

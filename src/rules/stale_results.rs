@@ -1,0 +1,24 @@
+use super::{Check, Rule};
+use crate::comparison::Comparison;
+use crate::facts::SetFacts;
+use crate::report::{Finding, Level};
+use crate::results::Ground;
+
+pub const RULE: Rule = Rule {
+    id: "stale-results",
+    level: Level::Error,
+    summary: "Head's results were stamped on other contents of the watched files.",
+    page: "\
+Results that are older than the last edit to a prompt score something other than this change.
+
+It fires when the fingerprint of the `watch` files in head's results is not that of the files now. \
+No score is printed.
+
+Run the eval again. If it fires for edits that cannot move a score, name the files that can in the \
+set's `watch`: by default every tracked file counts.",
+    check: Check::Scores(check),
+};
+
+fn check(facts: &SetFacts, comparison: &Comparison) -> Vec<Finding> {
+    comparison.objections_on(Ground::Stale, facts.name())
+}

@@ -37,8 +37,10 @@ impl<'a> Reading<'a> {
             base.into_iter().chain([inputs.head]).map(|s| metric.cells(s)).collect();
         // Every case must have the headline; other metrics may apply to some cases only.
         let applies = |case: &usize| {
-            let is_reported = |cell: &dyn Fn(usize) -> Cell| cell(*case) != Cell::Absent;
-            metric.role == Role::Headline || cells.iter().any(|cell| is_reported(cell))
+            let mut sides = cells.iter().map(|cell| cell(*case));
+            metric.role == Role::Headline
+                || sides.clone().all(|cell| cell != Cell::Absent)
+                || sides.any(|cell| cell.value().is_some())
         };
         let cases: Vec<_> = cases.iter().copied().filter(applies).collect();
         let values =

@@ -22,7 +22,8 @@ of `heldout export --split dev` and `--split regression`.",
 
 fn check(facts: &SetFacts, comparison: &Comparison) -> Vec<Finding> {
     let Some((file, rows)) = comparison.held_out_rows.last() else { return Vec::new() };
-    let both = if comparison.held_out_rows.len() > 1 { ", and the base's has some too" } else { "" };
+    let both =
+        if comparison.held_out_rows.len() > 1 { ", and the base's has some too" } else { "" };
     let rows = count(*rows, "row");
     let message = format!("This file has {rows} of held-out cases{both}. They were not read.");
     let fix = "Run only the open cases until a release, as `heldout run` does.";

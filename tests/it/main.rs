@@ -11,3 +11,6 @@ mod hash;
 mod sample_cases;
 mod bad_files;
 mod formats;
+mod compare;
+mod harnesses;
+mod false_blocks;

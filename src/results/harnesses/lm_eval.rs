@@ -38,7 +38,7 @@ fn row(sample: &Value, fields: &Fields) -> Result<Row, String> {
     }
     for name in at(sample, "metrics").items().iter().filter_map(Value::scalar) {
         // A metric of the whole corpus, such as BLEU, has a pair of texts here and no score.
-        if let Some(value) = sample.get(name).filter(|value| value.scalar().is_some()) {
+        if let Some(value) = sample.get(name).filter(|value| value.items().is_empty()) {
             row.grade(name, score(value));
         }
     }

@@ -131,8 +131,9 @@ impl Reader<'_> {
         let (mut other_id, mut maybe_expected, mut output) = (None, Value::Null, Value::Null);
         for (key, value) in fields {
             let Some(meaning) = self.meaning(&key) else { continue };
-            let cell =
-                || self.number(&value).map_err(|problem| format!("{} {problem}", code(&key)));
+            // The name of a score may be a rubric's text.
+            let name = if meaning == Meaning::NamedScore { "scores" } else { key.trim() };
+            let cell = || self.number(&value).map_err(|problem| format!("{} {problem}", code(name)));
             let measure = || cell().map(|cell| cell.value().map_or(Cell::Absent, Cell::Value));
             match meaning {
                 Meaning::Id => row.id = row.id.take().or_else(|| id_of(&value)),

@@ -2,6 +2,7 @@
 
 mod classes;
 mod collect;
+mod expansions;
 mod harnesses;
 mod input;
 mod objection;

@@ -7,9 +7,9 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use super::classes::{answer, is_expected};
-use super::input;
 use super::references::Paths;
 use super::row::Row;
+use super::{expansions, input};
 use crate::cases::{Case, CaseSet};
 use crate::place::Place;
 use crate::value::Value;
@@ -89,6 +89,7 @@ pub struct Pairing<'a> {
     by_input: Option<Index>,
     by_question: Option<Index>,
     by_reference: Option<(Paths, Index)>,
+    by_expansion: Option<HashMap<u64, usize>>,
     /// The sorted field names that the cases' inputs have.
     shapes: Option<BTreeSet<Vec<String>>>,
     /// Cases that a row cannot tell apart, by input and expected value, and whose turn it is.
@@ -98,9 +99,19 @@ pub struct Pairing<'a> {
 
 impl<'a> Pairing<'a> {
     pub fn new(set: &'a CaseSet) -> Self {
-        let (by_id, by_input, by_question, by_reference, shapes, twins, evidence) =
+        let (by_id, by_input, by_question, by_reference, by_expansion, shapes, twins, evidence) =
             Default::default();
-        Self { set, by_id, by_input, by_question, by_reference, shapes, twins, evidence }
+        Self {
+            set,
+            by_id,
+            by_input,
+            by_question,
+            by_reference,
+            by_expansion,
+            shapes,
+            twins,
+            evidence,
+        }
     }
 
     /// The position of the row's case.
@@ -165,6 +176,9 @@ impl<'a> Pairing<'a> {
         }
         if let Some(case) = self.with_references(row) {
             return Some((case, Fit::Unproven));
+        }
+        if let Some(case) = self.by_expansion.get_or_insert_with(|| expansions::of(set)).get(&key) {
+            return Some((*case, Fit::Unproven));
         }
         let question = |case: &Case| case.content().input.get("question").map(input::key);
         if let Some(case) = self.with_id(row) {

@@ -90,6 +90,15 @@ fn promptfoo_json_jsonl_and_csv() {
 }
 
 #[test]
+fn the_rows_of_a_promptfoo_list_variable_are_repeats() {
+    let row = |tone, success| json!({"testCase": {"vars": {"to": "Ann", "tone": tone}}, "success": success});
+    let repo = Repo::folder();
+    repo.write(CASES, json!({"vars": {"to": "Ann", "tone": ["curt", "warm"]}}).to_string());
+    record(repo.write("results", jsonl(&[row("curt", true), row("warm", false)])), &[]).exits(0);
+    assert_eq!(repo.read("stamped").lines().count(), 3);
+}
+
+#[test]
 fn several_providers_need_a_choice() {
     let repo = folder();
     repo.write("results", jsonl(&[promptfoo("small", 0), promptfoo("large", 1)].concat()));

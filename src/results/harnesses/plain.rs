@@ -133,7 +133,8 @@ impl Reader<'_> {
             let Some(meaning) = self.meaning(&key) else { continue };
             // The name of a score may be a rubric's text.
             let name = if meaning == Meaning::NamedScore { "scores" } else { key.trim() };
-            let cell = || self.number(&value).map_err(|problem| format!("{} {problem}", code(name)));
+            let cell =
+                || self.number(&value).map_err(|problem| format!("{} {problem}", code(name)));
             let measure = || cell().map(|cell| cell.value().map_or(Cell::Absent, Cell::Value));
             match meaning {
                 Meaning::Id => row.id = row.id.take().or_else(|| id_of(&value)),

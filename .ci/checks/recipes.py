@@ -1,0 +1,193 @@
+"""Plays a pull request with each recipe of docs/harnesses.md, through `heldout run` and `check`.
+
+The stand-in for a model routes a ticket by the keywords in its prompt. The pull request adds a
+keyword to the prompt, and changes the code to fail on one case, so both must differ by side.
+
+Usage: recipes.py HELDOUT VIRTUALENV NODE_MODULES
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+from typing import Any
+
+heldout, virtualenv, node_modules = (Path(argument).absolute() for argument in sys.argv[1:4])
+DOCS = Path("docs/harnesses.md").read_text(encoding="utf-8")
+
+TICKETS = [
+    ("The invoice for April lists two seats although only one person works here.", "billing"),
+    ("A courier left my parcel at a bakery that has since closed down.", "shipping"),
+    ("Der Export stürzt ab,\nsobald die Tabelle größer als 500 Zeilen ist.", "technical"),
+    ("The refund you promised in spring never reached my statement.", "billing"),
+    ("Tracking for the parcel has shown one warehouse scan since the holiday.", "shipping"),
+    ("Dark mode makes the toolbar icons vanish on a second monitor.", "technical"),
+    ("Who approves a refund when the card that paid has expired?", "billing"),
+    ("Notifications keep ringing at night despite the quiet hours setting.", "technical"),
+    ("Customs is holding our parcel because a declaration form went missing.", "shipping"),
+    ("Our accountant needs the tax number printed on every invoice.", "billing"),
+]
+OPEN = 8
+CASES = [
+    (f"T-{n:03}", text, label, {"split": "dev" if n <= OPEN else "held-out"})
+    for n, (text, label) in enumerate(TICKETS, 1)
+]
+
+PYTHON_APP = {
+    "src/app/__init__.py": """
+from pathlib import Path
+
+OUTAGE = "nothing"
+
+def route(ticket):
+    if OUTAGE in ticket:
+        raise RuntimeError("503")
+    rules = (Path(__file__).parents[2] / "prompts/system.md").read_text().splitlines()
+    return next((rule.split()[1] for rule in rules if rule.split()[0] in ticket), "technical")
+""",
+    "src/app/agent.py": """
+from inspect_ai.model import ModelOutput
+from inspect_ai.solver import solver
+from . import route
+
+@solver
+def router():
+    async def solve(state, generate):
+        state.output = ModelOutput.from_content("mock", route(state.input_text))
+        return state
+    return solve
+""",
+}
+PROVIDER = """
+const OUTAGE = "nothing";
+module.exports = class {
+  id() { return "mock"; }
+  async callApi(prompt, { vars: { ticket } }) {
+    if (ticket.includes(OUTAGE)) return { error: "503" };
+    const rules = prompt.split("\\n").map((rule) => rule.split(" ")).filter((r) => r.length == 2);
+    return { output: rules.find(([word]) => ticket.includes(word))?.[1] ?? "technical" };
+  }
+};
+"""
+# With its telemetry off, promptfoo still posts one event to say so.
+OFFLINE = 'globalThis.fetch = async () => { throw new Error("offline"); };'
+
+
+def jsonl(rows: list[dict[str, Any]]) -> str:
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def promptfoo_files(inline: bool) -> dict[str, str]:
+    tests = [
+        {
+            "description": name,
+            "vars": {"ticket": text},
+            "assert": [{"type": "equals", "value": label}],
+            "metadata": marks,
+        }
+        for name, text, label, marks in CASES
+    ]
+    config = {
+        "prompts": ["file://prompts/system.md"],
+        "providers": ["file://src/provider.cjs"],
+        "tests": tests if inline else "file://tests.jsonl",
+    }
+    files = {"promptfooconfig.yaml": json.dumps(config, indent=1), "src/provider.cjs": PROVIDER}
+    return files if inline else files | {"tests.jsonl": jsonl(tests)}
+
+
+def python_files(expected: str) -> dict[str, str]:
+    rows = [{"id": c[0], "input": c[1], expected: c[2], "metadata": c[3]} for c in CASES]
+    return PYTHON_APP | {"evals/cases.jsonl": jsonl(rows)}
+
+
+def pydantic_files() -> dict[str, str]:
+    rows = [{"name": c[0], "inputs": c[1], "expected_output": c[2], "metadata": c[3]} for c in CASES]
+    dataset = {"name": "support", "cases": rows, "evaluators": ["EqualsExpected"]}
+    return PYTHON_APP | {"evals/cases.json": json.dumps(dataset, indent=1)}
+
+
+def documented(harness: str) -> dict[str, str]:
+    """The code blocks of a section, by the file name in their first line."""
+    section = DOCS.split(f"\n## {harness}\n")[1].split("\n## ")[0]
+    return dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", section, re.DOTALL))
+
+
+def play(files: dict[str, str]) -> dict[str, Any]:
+    """Gives the set's part of the report on the pull request."""
+    with tempfile.TemporaryDirectory() as scratch:
+        repo = Path(scratch, "repo")
+        Path(scratch, "offline.cjs").write_text(OFFLINE, encoding="utf-8")
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT")} | {
+            "HOME": scratch,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "NODE_OPTIONS": f"--require {scratch}/offline.cjs --no-warnings",
+            "PROMPTFOO_DISABLE_TELEMETRY": "1",
+            "PROMPTFOO_DISABLE_UPDATE": "1",
+            "INSPECT_EVAL_MODEL": "mockllm/model",
+        }
+
+        def run(*command: str | Path) -> str:
+            done = subprocess.run(
+                command, cwd=repo, env=environment, capture_output=True, text=True, check=False
+            )
+            assert done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
+            return done.stdout
+
+        files = files | {
+            "prompts/system.md": "invoice billing\nparcel shipping\n{{ticket}}\n",
+            ".gitignore": ".venv\nnode_modules\n__pycache__\n",
+        }
+        for name, text in files.items():
+            (repo / name).parent.mkdir(parents=True, exist_ok=True)
+            (repo / name).write_text(text, encoding="utf-8")
+        (repo / "node_modules").symlink_to(node_modules)
+        # A virtualenv with the harnesses, and with the app as an editable install leaves it.
+        venv.create(repo / ".venv", symlinks=True)
+        packages = next(virtualenv.glob("lib/*/site-packages"))
+        paths = next(repo.glob(".venv/lib/*/site-packages")) / "app.pth"
+        paths.write_text(f"{packages}\n{repo / 'src'}\n", encoding="utf-8")
+
+        run("git", "init", "-q", "-b", "main")
+        run(heldout, "bump")
+        run("git", "add", "-A")
+        run("git", "-c", "user.name=CI", "-c", "user.email=ci@example.com", "commit", "-qm", "Base")
+        run("git", "checkout", "-qb", "change")
+        for name, text in files.items():
+            edited = text.replace('"nothing"', '"bakery"')
+            edited = edited.replace("invoice billing\n", "invoice billing\nrefund billing\n")
+            (repo / name).write_text(edited, encoding="utf-8")
+        run(heldout, "run")
+        report = json.loads(run(heldout, "check", "--require-results", "--format", "json"))
+        assert [finding["rule"] for finding in report["findings"]] == ["no-owner"], report
+        assert "??" not in run("git", "status", "--short"), "the harness left files behind"
+        first: dict[str, Any] = report["sets"][0]
+        return first
+
+
+def main() -> None:
+    for harness, files in [
+        ("promptfoo", promptfoo_files(inline=True)),
+        ("promptfoo", promptfoo_files(inline=False)),
+        ("Inspect", python_files("target")),
+        ("pytest", python_files("expected")),
+        ("pydantic-evals", pydantic_files()),
+    ]:
+        report = play(files | documented(harness))
+        part = report["parts"][0]
+        assert (report["fixed"], report["broken"]) == (["T-004", "T-007"], []), report
+        assert (part["cases"], part["base_errors"], part["head_errors"]) == (OPEN, 0, 1), part
+        print(f"{harness}: the documented recipe works")
+
+    careless = {k: v.replace('PYTHONPATH="$PWD/src"', "") for k, v in documented("pytest").items()}
+    report = play(python_files("expected") | careless)
+    assert any("editable install" in caveat for caveat in report["caveats"]), report
+    print("pytest without PYTHONPATH: the report warns that both sides ran the same code")
+
+
+if __name__ == "__main__":
+    main()

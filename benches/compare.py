@@ -1,0 +1,76 @@
+"""Times `heldout compare` on two files of a million rows, beside Python merely parsing them.
+
+Usage: python3 benches/compare.py target/release/heldout [ROWS]
+"""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+LABELS = ["billing", "shipping", "account", "technical"]
+PARSE = "import json, sys\nfor f in sys.argv[1:]:\n    for line in open(f): json.loads(line)"
+
+
+def write_inputs(folder: Path, cases: int, repeats: int) -> None:
+    chance = random.Random(1)
+
+    def text(case: int) -> str:
+        return f"Order {case * 7919 % 1_000_003} has not arrived, and ticket {case} is unanswered."
+
+    with (folder / "cases.jsonl").open("w", encoding="utf-8") as file:
+        for case in range(cases):
+            row = {"id": f"T-{case}", "input": text(case), "expected": LABELS[case % 4]}
+            print(json.dumps(row), file=file)
+    for side, accuracy in (("base", 0.8), ("head", 0.81)):
+        with (folder / f"{side}.jsonl").open("w", encoding="utf-8") as file:
+            for case in (case for _ in range(repeats) for case in range(cases)):
+                passed = chance.random() < accuracy
+                result = {
+                    "input": text(case),
+                    "prediction": LABELS[(case + (not passed)) % 4],
+                    "pass": passed,
+                    "latency_ms": chance.randrange(100, 900),
+                }
+                print(json.dumps(result), file=file)
+
+
+def measure(folder: Path, *command: str) -> tuple[float, float, float]:
+    """Wall seconds, CPU seconds and peak megabytes."""
+    start = time.perf_counter()
+    child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode != 0:
+        sys.exit(f"{command} exited with {child.returncode}")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak
+
+
+def main() -> None:
+    heldout = str(Path(sys.argv[1]).resolve())
+    rows = int(sys.argv[2]) if len(sys.argv) > 2 else 1_000_000
+    of_cases = ("--cases", "cases.jsonl")
+    print("| Rows | Results | Wall | CPU | Memory | CPU against Python's parse |")
+    print("|---|---|---|---|---|---|")
+    for repeats in (100, 1):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            write_inputs(folder, rows // repeats, repeats)
+            for side in ("base", "head"):
+                measure(folder, heldout, "record", f"{side}.jsonl", "-o", side, *of_cases)
+            for kind, suffix in (("plain", ".jsonl"), ("stamped", "")):
+                files = (f"base{suffix}", f"head{suffix}")
+                _, baseline, _ = measure(folder, sys.executable, "-c", PARSE, "cases.jsonl", *files)
+                wall, cpu, peak = measure(folder, heldout, "compare", *files, *of_cases)
+                shape = f"{rows // repeats:,} cases × {repeats}"
+                figures = f"{wall:.1f} s | {cpu:.1f} s | {peak:.0f} MB | {cpu / baseline:.2f}"
+                print(f"| {shape} | {kind} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

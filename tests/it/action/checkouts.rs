@@ -72,7 +72,9 @@ fn a_clone_that_has_the_base_fetches_nothing() {
 fn the_bases_files_come_in_one_fetch_however_many_changed() {
     let hosted = Hosted::new();
     let write_all = |seed: u64| {
-        (0..40).for_each(|n| drop(hosted.repo.write(&format!("docs/{n}.md"), invented(seed + n))))
+        for n in 0..40 {
+            hosted.repo.write(&format!("docs/{n}.md"), invented(seed + n));
+        }
     };
     write_all(100);
     hosted.repo.land();

@@ -123,7 +123,7 @@ impl State {
         };
         let fault = self.faults.remove(at);
         if fault.takes_effect {
-            self.api(method, path, query, &body);
+            drop(self.api(method, path, query, &body));
         }
         let header = fault.header.map(|(name, value)| Header::from_bytes(name, value).unwrap());
         header.into_iter().fold(error(fault.status, fault.message), Response::with_header)

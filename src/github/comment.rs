@@ -90,7 +90,9 @@ impl Comment {
     fn body(&self, pull: &PullRequest) -> String {
         let commit: String =
             pull.head.sha.chars().filter(char::is_ascii_hexdigit).take(7).collect();
-        format!("{}\n{}\n<sub>heldout, on commit `{commit}`</sub>\n", self.marker, self.markdown)
+        // Straight under the report's own small print, where it has some.
+        let gap = if self.markdown.ends_with("</sub>\n") { "" } else { "\n" };
+        format!("{}\n{}{gap}<sub>heldout, on commit `{commit}`</sub>\n", self.marker, self.markdown)
     }
 
     /// Anyone can paste the marker, so the author has to match too.

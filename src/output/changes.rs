@@ -65,7 +65,11 @@ fn line(change: &CaseChange) -> Text {
     line = line.plain(format!(" {what}, at ")).name(format!("{}:{}", change.file, change.line));
     for edit in &change.edits {
         line = line.plain(" · ").strong(&edit.field).plain(": ");
-        line = if edit.words.is_empty() { line.plain("not shown") } else { line.edit(&edit.words) };
+        line = if edit.words.is_empty() {
+            line.plain("changed (held-out text is not shown)")
+        } else {
+            line.edit(&edit.words)
+        };
     }
     line
 }

@@ -32,8 +32,14 @@ pub enum Block {
         in_terminal: bool,
         blocks: Vec<Block>,
     },
-    /// The line between two sets.
+    /// A line across a comment.
     Divider,
+}
+
+impl Block {
+    pub fn is_folded(&self) -> bool {
+        matches!(self, Self::Details { .. })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +57,10 @@ pub enum Style {
     Code,
     /// A name that stands by itself: code in Markdown, bare in a terminal.
     Name,
+    /// Small print within a line.
+    Small,
+    /// A space, at which a table cell in a comment starts a new line.
+    Break,
     Removed,
     Added,
 }
@@ -80,6 +90,14 @@ impl Text {
 
     pub fn name(self, text: impl AsRef<str>) -> Self {
         self.with(Style::Name, text.as_ref())
+    }
+
+    pub fn small(self, text: impl AsRef<str>) -> Self {
+        self.with(Style::Small, text.as_ref())
+    }
+
+    pub fn cell_break(self) -> Self {
+        self.with(Style::Break, " ")
     }
 
     /// Adds a sentence whose names stand in backticks, as `wording::code` writes them.

@@ -58,6 +58,11 @@ const REASONS: &[(&[&str], &str, &str)] = &[
     (&["unused-waiver"], "a waiver matches nothing", ""),
 ];
 
+/// Problems are listed in this order, so that the first is the one that the headline names.
+pub fn rank(rule: &str) -> usize {
+    REASONS.iter().position(|(rules, ..)| rules.contains(&rule)).unwrap_or(REASONS.len())
+}
+
 /// None for a command that judges nothing: its notes say what it did.
 pub fn block(report: &Report) -> Option<Block> {
     let of_level = |level| report.findings.iter().filter(move |finding| finding.level == level);

@@ -24,15 +24,12 @@ const PENS: [Pen; 6] = [
     Pen { items: 1, characters: 500 },
 ];
 
-/// A problem's further items are folded away.
-const UNFOLDED_ITEMS: usize = 5;
-
 const CUT_SHORT: &str = "\n\nThis is cut short. The JSON report has the rest.";
 
 pub fn draw(blocks: &[Block], bytes: usize) -> String {
     let mut drawn = Vec::new();
     for pen in PENS {
-        drawn = blocks.iter().map(|block| pen.block(block)).collect();
+        drawn = pen.blocks(blocks);
         let whole = drawn.join("\n\n") + "\n";
         if whole.len() <= bytes {
             return whole;
@@ -47,6 +44,26 @@ pub fn draw(blocks: &[Block], bytes: usize) -> String {
 }
 
 impl Pen {
+    /// Neighbouring details share one fold, so that they take one line.
+    fn blocks(self, blocks: &[Block]) -> Vec<String> {
+        let both_fold = |a: &Block, b: &Block| a.is_folded() && b.is_folded();
+        let draw = |run: &[Block]| match run {
+            [only] => self.block(only),
+            _ => {
+                let (mut summaries, mut body) = (Vec::new(), Vec::new());
+                for block in run {
+                    if let Block::Details { summary, blocks, .. } = block {
+                        summaries.push(summary.as_str());
+                        body.push(self.text(&Text::new().strong(summary)));
+                        body.extend(self.blocks(blocks));
+                    }
+                }
+                folded(&summaries.join(" · "), &body.join("\n\n"))
+            }
+        };
+        blocks.chunk_by(both_fold).map(draw).collect()
+    }
+
     fn block(self, block: &Block) -> String {
         match block {
             Block::Headline { tone, decision, remark } => {
@@ -60,29 +77,26 @@ impl Pen {
             Block::List(items) => self.list(items),
             Block::Problem { tone, rule, items, fix } => self.problem(*tone, rule, items, fix),
             Block::Details { summary, blocks, .. } => {
-                let blocks: Vec<_> = blocks.iter().map(|block| self.block(block)).collect();
-                folded(summary, &blocks.join("\n\n"))
+                folded(summary, &self.blocks(blocks).join("\n\n"))
             }
             Block::Divider => "---".to_owned(),
         }
     }
 
     fn problem(self, tone: Tone, rule: &str, items: &[Text], fix: &Text) -> String {
-        let title = format!("{}{}", icon(tone), self.text(&Text::new().strong(rule)));
+        // Errors stand right under the headline, whose icon serves for them.
+        let (icon, unfolded) = if tone == Tone::Bad { ("", 5) } else { (icon(tone), 3) };
+        let title = format!("{icon}{}", self.text(&Text::new().strong(rule)));
         let fix = format!("**Fix:** {}", self.text(fix));
-        let unfolded = UNFOLDED_ITEMS.min(self.items);
-        let body = match items {
-            [only] => format!("{title} · {}\n\n{fix}", self.text(only)),
-            _ if items.len() <= unfolded => format!("{title}\n\n{}\n\n{fix}", self.list(items)),
-            _ => {
-                let (first, rest) = items.split_at(unfolded);
+        match (items, items.split_at_checked(self.items.min(unfolded))) {
+            // Two spaces at the end of a line break it.
+            ([only], _) => format!("{title} · {}  \n{fix}", self.text(only)),
+            (_, Some((first, rest))) if !rest.is_empty() => {
                 let rest = folded(&format!("{} more", rest.len()), &self.list(rest));
-                format!("{title}\n\n{}\n\n{rest}\n\n{fix}", self.list(first))
+                format!("{title}\n{}\n\n{rest}\n\n{fix}", self.list(first))
             }
-        };
-        let quoted: Vec<_> =
-            body.lines().map(|line| format!("> {line}").trim_end().to_owned()).collect();
-        quoted.join("\n")
+            _ => format!("{title}\n{}\n\n{fix}", self.list(items)),
+        }
     }
 
     fn list(self, items: &[Text]) -> String {
@@ -118,6 +132,8 @@ impl Pen {
                 Style::Plain => push_words(&mut drawn, &span),
                 Style::Code | Style::Name => push_code(&mut drawn, &span),
                 Style::Strong => push_between(&mut drawn, "**", &span, "**"),
+                Style::Small => push_between(&mut drawn, "<sub>", &span, "</sub>"),
+                Style::Break => drawn.push_str(" <br>"),
                 Style::Removed => push_between(&mut drawn, "<del>", &span, "</del>"),
                 Style::Added => push_between(&mut drawn, "<ins>", &span, "</ins>"),
             }
@@ -140,7 +156,7 @@ fn icon(tone: Tone) -> &'static str {
 
 /// A summary is HTML, in which neither backslashes nor code spans work.
 fn folded(summary: &str, body: &str) -> String {
-    let summary = summary.replace(|c: char| !c.is_alphanumeric() && !" ,.-%()".contains(c), "");
+    let summary = summary.replace(|c: char| !c.is_alphanumeric() && !" ,.:·-%()".contains(c), "");
     format!("<details><summary>{summary}</summary>\n\n{body}\n\n</details>")
 }
 

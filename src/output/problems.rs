@@ -1,6 +1,6 @@
 //! Findings as a reader counts them: one copy that taints forty cases is one problem.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use super::document::{Block, Text, Tone};
@@ -70,9 +70,14 @@ impl<'a> Spot<'a> {
 }
 
 /// One block for each rule and fix of the level.
-pub(super) fn blocks(report: &Report, level: Level) -> Vec<Block> {
+pub(super) fn blocks(report: &Report, level: Level, rank: fn(&str) -> usize) -> Vec<Block> {
     let tone = if level == Level::Error { Tone::Bad } else { Tone::Warning };
-    let spots = spots(report.findings.iter().filter(|finding| finding.level == level));
+    let mut spots = spots(report.findings.iter().filter(|finding| finding.level == level));
+    // Each file is named once before any is named twice, since a comment shows only the first few.
+    let mut seen = HashSet::new();
+    spots.sort_by_cached_key(|Spot { first, .. }| {
+        (rank(&first.rule), !seen.insert((&first.rule, &first.file)))
+    });
     let mut problems = Vec::new();
     for of_rule in groups(spots, |spot| &spot.first.rule) {
         let by_fix = groups(of_rule, |spot| fix_for_any_case(spot.first));
@@ -123,6 +128,9 @@ fn fix_for_all<'a>(first: &Finding, findings: impl Iterator<Item = &'a Finding>)
         0 | 1 => first.fix.clone(),
         2..=MOST_IDS if !ids.concat().contains('`') => {
             fix_for_any_case(first).replacen(ANY_CASE, &ids.join(" "), 2)
+        }
+        _ if first.rule.starts_with("leak-") => {
+            fix_for_any_case(first).replace(ANY_CASE, "--leaked")
         }
         _ => fix_for_any_case(first),
     }

@@ -9,8 +9,21 @@ use super::inert::Line;
 const PLAIN: Ansi = Ansi::new();
 const INDENT: &str = "  ";
 
+/// Past this many lines the headline has scrolled away, and is said again.
+const SCREEN_LINES: usize = 40;
+
+/// A wider first cell gets a line to itself, rather than push every row off the screen.
+const WIDEST_LABEL: usize = 28;
+
 pub fn draw(blocks: &[Block]) -> String {
-    lines_of(blocks).iter().map(|line| format!("{}\n", line.styled)).collect()
+    let mut lines = lines_of(blocks);
+    if let Some(headline @ Block::Headline { .. }) = blocks.first()
+        && lines.len() > SCREEN_LINES
+    {
+        lines.push(Line::default());
+        lines.extend(block(headline));
+    }
+    lines.iter().map(|line| format!("{}\n", line.styled)).collect()
 }
 
 fn lines_of(blocks: &[Block]) -> Vec<Line> {
@@ -35,7 +48,7 @@ fn block(block: &Block) -> Vec<Line> {
             vec![line]
         }
         Block::Paragraph(text) => vec![line("", PLAIN, text)],
-        Block::Aside(text) => vec![line("", PLAIN.dimmed(), text)],
+        Block::Aside(text) => vec![line("", PLAIN.dimmed(), &without_backticks(text))],
         Block::Table { header, rows } => table(header, rows),
         Block::List(items) => items.iter().map(|item| line(INDENT, PLAIN, item)).collect(),
         Block::Problem { tone, rule, items, fix } => {
@@ -56,24 +69,40 @@ fn block(block: &Block) -> Vec<Line> {
 }
 
 fn table(header: &[Text], rows: &[Vec<Text>]) -> Vec<Line> {
-    let rows = || std::iter::once(header).chain(rows.iter().map(Vec::as_slice));
     let width = |cell: &Text| line("", PLAIN, cell).shown.width();
-    let widest = |column| rows().filter_map(|row| row.get(column)).map(width).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..header.len()).map(widest).collect();
-    let draw_row = |(number, row): (usize, &[Text])| {
-        let style = if number == 0 { PLAIN.dimmed() } else { PLAIN };
+    let mut grid: Vec<(Ansi, Vec<Text>)> = Vec::new();
+    let mut widths = vec![0; header.len()];
+    for (style, row) in
+        std::iter::once((PLAIN.dimmed(), header)).chain(rows.iter().map(|row| (PLAIN, &row[..])))
+    {
+        let mut row: Vec<_> = row.iter().map(without_backticks).collect();
+        if let Some(label) = row.first_mut().filter(|label| width(label) > WIDEST_LABEL) {
+            grid.push((style, vec![std::mem::take(label)]));
+        }
+        widths.iter_mut().zip(&row).for_each(|(widest, cell)| *widest = width(cell).max(*widest));
+        grid.push((style, row));
+    }
+    let draw_row = |(style, row): (Ansi, Vec<Text>)| {
         let mut drawn = Line::default();
         let mut gap = INDENT.len();
-        for (cell, column_width) in row.iter().zip(&widths) {
+        for (cell, widest) in row.iter().zip(&widths) {
             if !cell.is_empty() {
                 drawn.push(PLAIN, &" ".repeat(std::mem::take(&mut gap)));
                 write(&mut drawn, style, cell);
             }
-            gap += column_width - width(cell) + INDENT.len();
+            gap += widest.saturating_sub(width(cell)) + INDENT.len();
         }
         drawn
     };
-    rows().enumerate().map(draw_row).collect()
+    grid.into_iter().map(draw_row).collect()
+}
+
+/// Outside a sentence, a name needs nothing to set it apart.
+fn without_backticks(text: &Text) -> Text {
+    let bare = |(style, span): &(Style, String)| {
+        (if *style == Style::Code { Style::Name } else { *style }, span.clone())
+    };
+    Text { spans: text.spans.iter().map(bare).collect() }
 }
 
 fn line(indent: &str, style: Ansi, text: &Text) -> Line {
@@ -87,7 +116,8 @@ fn write(line: &mut Line, around: Ansi, text: &Text) {
     let name = around.fg_color(around.get_fg_color().or(Some(AnsiColor::Cyan.into())));
     for (style, span) in &text.spans {
         match style {
-            Style::Plain => line.push(around, span),
+            Style::Plain | Style::Break => line.push(around, span),
+            Style::Small => line.push(around.dimmed(), span),
             Style::Strong => line.push(around.bold(), span),
             Style::Code => line.push(name, &format!("`{span}`")),
             Style::Name => line.push(name, span),

@@ -17,6 +17,9 @@ const FEW: usize = 5;
 
 /// The remark beside the decision.
 pub fn summary(report: &Report) -> Option<String> {
+    if let Some(why) = why_none_is_compared(report) {
+        return Some(format!("Scores not compared: {}.", why.trim_end_matches('.')));
+    }
     let outcomes: Vec<_> =
         report.sets.iter().filter_map(|set| Some((set, outcome(&set.comparison)?))).collect();
     let (_, first) = outcomes.first()?;
@@ -26,6 +29,12 @@ pub fn summary(report: &Report) -> Option<String> {
     let each: Vec<_> =
         outcomes.iter().map(|(set, outcome)| format!("{} {outcome}", code(&set.name))).collect();
     Some(format!("Scores: {}.", each.join("; ")))
+}
+
+/// The reason, if every set has the same. It is then given once, beside the decision.
+pub fn why_none_is_compared(report: &Report) -> Option<&String> {
+    let why = report.sets.first()?.comparison.not_compared.as_ref()?;
+    report.sets.iter().all(|set| set.comparison.not_compared.as_ref() == Some(why)).then_some(why)
 }
 
 /// The headline's label, with whatever would make it mislead on its own.
@@ -52,10 +61,10 @@ fn outcome(comparison: &ComparisonReport) -> Option<String> {
     })
 }
 
-pub fn blocks(_report: &Report, set: &SetReport) -> Vec<Block> {
+pub fn blocks(set: &SetReport, says_why_not: bool) -> Vec<Block> {
     let comparison = &set.comparison;
     let mut blocks = Vec::new();
-    if let Some(why) = &comparison.not_compared {
+    if let Some(why) = comparison.not_compared.as_ref().filter(|_| says_why_not) {
         let why = format!(": {}.", why.trim_end_matches('.'));
         blocks.push(Block::Paragraph(Text::new().strong("Not compared").prose(why)));
     }

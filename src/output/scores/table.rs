@@ -2,7 +2,7 @@
 
 use super::label;
 use crate::output::document::{Block, Text};
-use crate::report::{Estimate, Score, ScoredSplit, SetReport};
+use crate::report::{Estimate, Label, Score, ScoredSplit, SetReport};
 use crate::wording::{code, count};
 
 /// Characters on each side of zero in the picture of an interval.
@@ -15,26 +15,38 @@ pub fn table(set: &SetReport, corner: String, scores: &[&Score]) -> Block {
         _ => "Base".to_owned(),
     };
     let header = match has_base {
-        true => vec![&corner, &base, "Head", "Change (95%)", "", ""],
+        true => vec![&corner, &base, "Head", "Change (95%)", ""],
         false => vec![&corner, "Head (95%)"],
     };
     let row = |score: &&Score| {
-        let (name, head) = (name(set, score).into(), score.unit.estimate(score.head).into());
+        let (name, head) = (name(set, score).into(), figure(&score.unit.estimate(score.head)));
         if !has_base {
             return vec![name, head];
         }
         let picture = score.difference.and_then(|one| picture(one, reach(score, scores)));
+        let picture = Text::new().name(picture.unwrap_or_default());
         vec![
             name,
-            score.base.map_or("–".to_owned(), |base| score.unit.estimate(base)).into(),
+            score.base.map_or("–".into(), |base| figure(&score.unit.estimate(base))),
             head,
-            score.difference.map_or("–".to_owned(), |change| score.unit.change(change)).into(),
-            Text::new().name(picture.unwrap_or_default()),
-            score.label.map_or("", label).into(),
+            score.difference.map_or("–".into(), |change| figure(&score.unit.change(change))),
+            match score.label {
+                None => picture,
+                Some(unclear @ Label::NoClearChange) => picture.cell_break().plain(label(unclear)),
+                Some(clear) => picture.cell_break().strong(label(clear)),
+            },
         ]
     };
     let header = header.into_iter().map(Text::from).collect();
     Block::Table { header, rows: scores.iter().map(row).collect() }
+}
+
+/// The estimate, with its interval under it, so that a narrow comment never wraps inside a number.
+fn figure(text: &str) -> Text {
+    match text.find(" (") {
+        Some(at) => Text::from(&text[..at]).cell_break().small(&text[at + 1..]),
+        None => text.into(),
+    }
 }
 
 fn name(set: &SetReport, score: &Score) -> String {

@@ -11,7 +11,7 @@ pub const HOSTILE: &str = "` @team #12 | <img src=x> [a](https://x.test) </detai
 /// Outside code, the Markdown has no link, no HTML but ours, and nothing that GitHub would link.
 #[track_caller]
 pub fn assert_is_only_text(markdown: &str) {
-    let ours = ["sub", "del", "ins", "details", "summary", "!--"];
+    let ours = ["br", "sub", "del", "ins", "details", "summary", "!--"];
     assert!(markdown.contains("@team"), "{markdown}");
     for event in Parser::new_ext(markdown, Options::ENABLE_TABLES) {
         match event {

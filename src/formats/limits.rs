@@ -1,7 +1,5 @@
 //! How much a file may ask of the reader. docs/cases.md states each of these.
 
-use anyhow::{Result, bail};
-
 const MIB: usize = 1 << 20;
 
 /// The size of a case file, and of what a compressed one unpacks to.
@@ -47,15 +45,4 @@ impl Budget {
         }
         self.spend(VALUE_BYTES + text_bytes)
     }
-}
-
-/// Refuses what git leaves in a file's place, which might otherwise read as a table.
-pub fn refuse_stand_in(file: &str, bytes: &[u8]) -> Result<()> {
-    if bytes.starts_with(b"version https://git-lfs.github.com/spec/") {
-        bail!(
-            "{file}: this is a Git LFS pointer, not the file. \
-             Run `git lfs pull`, or give actions/checkout `lfs: true`"
-        );
-    }
-    Ok(())
 }

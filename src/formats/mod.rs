@@ -116,7 +116,6 @@ pub fn has_decimal_commas(file: &str, bytes: &[u8]) -> bool {
 
 /// Names the kinds of file that would otherwise be taken for a broken table.
 pub fn refuse_unreadable(file: &str, bytes: &[u8]) -> Result<()> {
-    limits::refuse_stand_in(file, bytes)?;
     let kind = match bytes {
         _ if bytes.starts_with(b"SQLite format 3\0") => "an SQLite database. Export its table",
         [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => "compressed. Unpack it, and keep it",

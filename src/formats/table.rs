@@ -21,7 +21,11 @@ pub(super) fn header_index(rows: &[Vec<Value>]) -> usize {
     let usual = reaches.iter().copied().max_by_key(|&reach| (how_many(reach), reach)).unwrap_or(0);
     let filled = |row: &[Value]| row.iter().filter(|cell| !is_blank(cell)).count();
     let widest = rows.iter().map(|row| filled(row)).max().unwrap_or(0);
-    let is_header = |row: &Vec<Value>| reach(row) >= usual && filled(row) >= widest.min(2);
+    let is_header = |row: &Vec<Value>| match filled(row) {
+        // A header may leave its last columns without names.
+        named @ 3.. if named * 2 > usual => true,
+        named => reach(row) >= usual && named >= widest.min(2),
+    };
     match rows.iter().position(is_header) {
         // In a table of one column, a row with a stray separator is no header.
         Some(index) if usual > 1 || rows[0].len() == rows[index].len() => index,

@@ -47,6 +47,7 @@ impl Loaded {
         };
         let parsed: Vec<Result<_>> = named.par_iter().map(|(name, _)| read_one(name)).collect();
         let mut loaded = Self::from_parsed(parsed.into_iter().collect::<Result<_>>()?, named)?;
+        loaded.refuse_unused(&policy.fields)?;
         for entry in tree.matching(&policy.graders)? {
             loaded.graders.push(hash::of_file(&tree.read(entry)?));
             loaded.files.graders.insert(entry.name.clone());
@@ -92,6 +93,26 @@ impl Loaded {
             case.split = split;
         }
         Ok(Self { cases, graders, files })
+    }
+
+    /// A mistyped name in `fields` would otherwise leave every case without its id or its mark.
+    fn refuse_unused(&self, fields: &Fields) -> Result<()> {
+        let any = |has: fn(&Case) -> bool| self.cases.iter().any(has);
+        for (key, name, is_used) in [
+            ("id", &fields.id, any(|case| case.content().id.is_some())),
+            ("expected", &fields.expected, any(|case| !case.content().expected.is_empty())),
+            ("split", &fields.split, self.files_decide()),
+        ] {
+            if let (Some(name), false) = (name, is_used) {
+                let files = crate::wording::some_of(self.files.named.keys(), 3);
+                bail!(
+                    "no case in {files} has a value for {}, which `fields.{key}` names. \
+                     Correct the name, or remove it.",
+                    code(name)
+                );
+            }
+        }
+        Ok(())
     }
 
     /// Whether the case files say what is held out. If not, the lock does.

@@ -95,6 +95,13 @@ fn unclear_columns_are_listed_unless_they_may_be_a_case() {
 }
 
 #[test]
+fn a_mistyped_field_name_does_not_unmark_the_set() {
+    let repo = Repo::adopted();
+    repo.append("heldout.toml", "fields = { split = \"spilt\" }\n");
+    repo.heldout(&["bump"]).exits(2).says("`spilt`").says("`fields.split`");
+}
+
+#[test]
 fn other_kinds_of_file_are_named() {
     refused("a.csv", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n", ":", "LFS");
     refused("a.db", "SQLite format 3\0zebra", ":", "SQLite");

@@ -36,7 +36,10 @@ pub fn append(
     let attempt = || {
         let bytes = match bytes {
             Some(bytes) => Cow::Borrowed(bytes),
-            None => select::empty_like(&source, target)?.into(),
+            None if source.format == Format::of(target, b"") => {
+                source.encode(&select::empty_like(&source, target)?)?.into()
+            }
+            None => select::empty_like(&source, target)?.into_bytes().into(),
         };
         let target = Source::read(target, &bytes, fields)?;
         let spelling = Spelling::of(&target, 0);

@@ -64,8 +64,9 @@ fn graders<'a>(source: &'a Source) -> impl Iterator<Item = &'a (String, Value)> 
 
 fn gather(first: &Source, extension: &str, rows: Vec<Moving>) -> Result<(String, Vec<u8>)> {
     let file = format!("cases.{extension}");
+    // It is built in UTF-8, as a few cases may be too little to tell their old encoding by.
     let empty = empty_like(first, &file)?;
-    let (target, spelling) = (first.reread(&file, &empty)?, Spelling::of(first, 0));
+    let (target, spelling) = (first.reread(&file, empty.as_bytes())?, Spelling::of(first, 0));
     let splits: Vec<_> = rows.iter().map(|row| row.reading.split).collect();
     let attempt = || -> Result<_> {
         let rows = rows.into_iter().map(|row| match row.is_from(first) {
@@ -86,17 +87,19 @@ fn gather(first: &Source, extension: &str, rows: Vec<Moving>) -> Result<(String,
             first.file
         )
     })?;
-    Ok((extension.to_owned(), bytes))
+    let is_text = !matches!(first.layout.shape, Shape::Binary);
+    let encoded = is_text.then(|| first.encode(&formats::decode(&bytes)).ok()).flatten();
+    Ok((extension.to_owned(), encoded.unwrap_or(bytes)))
 }
 
-/// A file named `file` with no cases: like the source, if it is of that format.
-pub(super) fn empty_like(source: &Source, file: &str) -> Result<Vec<u8>> {
+/// The text of a file named `file` with no cases: like the source, if it is of that format.
+pub(super) fn empty_like(source: &Source, file: &str) -> Result<String> {
     let (own, wanted) = (formats::extension(source.file), formats::extension(file));
     let bare = if wanted == "json" { "[]\n" } else { "" };
     if own != wanted && (source.format, Format::of(file, b"")) != (Format::Yaml, Format::Yaml) {
         return Ok(bare.into());
     }
-    let text = match &source.layout.shape {
+    Ok(match &source.layout.shape {
         Shape::Binary => return Err(source.not_editable()),
         Shape::Table(table, _) => source.text[..table.header_span.end].to_owned() + source.line_end,
         Shape::Documents(holders) => match holders.as_slice() {
@@ -107,8 +110,7 @@ pub(super) fn empty_like(source: &Source, file: &str) -> Result<Vec<u8>> {
             [_, _, ..] => String::new(),
             _ => bare.to_owned(),
         },
-    };
-    source.encode(&text)
+    })
 }
 
 /// The object around the cases, without them and without the fields that only hold their anchors.

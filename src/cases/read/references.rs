@@ -137,7 +137,6 @@ impl<'a> References<'a> {
         let (path, function) = split_function(path);
         let mut values = Vec::new();
         for (file, bytes) in self.open(from, path)? {
-            limits::refuse_stand_in(&file, &bytes)?;
             let text = (is_variable && !is_script(&file)).then(|| formats::decode(&bytes));
             if let Some(text) = text.filter(|text| !text.contains('\0')) {
                 values.push(text.trim_ascii().into());

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use anyhow::{Result, bail};
 
 use crate::config::Fields;
-use crate::formats::{self, Format, Record, csv, json, limits};
+use crate::formats::{self, Format, Record, csv, json};
 use crate::value::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,6 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn new(file: &'a str, bytes: &'a [u8], fields: &'a Fields) -> Result<Self> {
-        limits::refuse_stand_in(file, bytes)?;
         let (shape, text) = match Format::of("", bytes) {
             Format::Xlsx => (Shape::Zip, "".into()),
             Format::Parquet => (Shape::Parquet, "".into()),

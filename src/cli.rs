@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::output::Format;
+use crate::split::Split;
 
 /// Keeps eval scores honest: versions the eval set, finds leaked held-out cases, and compares
 /// scores like for like.
@@ -36,6 +37,8 @@ pub struct Global {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Find the eval files, hold some cases out, and write the policy, the lock and the workflow
+    Init(Init),
     /// The gate: apply every rule to the work tree
     Check(Check),
     /// Bring the lock up to date, with a new version if the set changed
@@ -48,6 +51,16 @@ pub enum Command {
     Record(Record),
     /// Compare two results files on the open cases
     Compare(Compare),
+    /// Run the eval on the base and on head, both on head's cases and graders
+    Run(Run),
+    /// Gate a release: `check`, plus the one reading of the held-out score
+    Release(Release),
+    /// Move held-out cases to the regression split, and bump
+    Retire(Retire),
+    /// Hold out fresh cases, retire the oldest, and bump
+    Rotate(Rotate),
+    /// Print the cases of a split, in their own format
+    Export(Export),
     /// Say why a rule exists and how to satisfy it
     Explain {
         /// The rule [default: list them all]
@@ -156,6 +169,81 @@ pub struct ResultsOf {
     /// Which provider, prompt or filter to read, where results hold several
     #[arg(long, value_name = "NAME")]
     pub variant: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// The files of one eval set [default: look for them]
+    #[arg(value_name = "CASES")]
+    pub cases: Vec<PathBuf>,
+    /// Write each case's split into its file, rather than only into the lock
+    #[arg(long)]
+    pub mark: bool,
+    /// Have this user or team review changes to the set, through CODEOWNERS
+    #[arg(long, value_name = "@WHO")]
+    pub owner: Option<String>,
+    /// Name a field that has no usual name, as in `input=subject,body` or `expected=queue`
+    #[arg(long = "field", value_name = "FIELD=NAME", value_parser = assignment)]
+    pub fields: Vec<(String, String)>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// Run the commit where head left REV as the base; with `--held-out`, REV itself [default: the
+    /// default branch; with `--held-out`, the last release]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    /// Run the held-out cases too, for `heldout release`
+    #[arg(long)]
+    pub held_out: bool,
+    /// Run even what has been run before
+    #[arg(long)]
+    pub no_cache: bool,
+}
+
+#[derive(Args)]
+pub struct Release {
+    /// The candidate's name, such as the tag that it will get
+    pub name: String,
+    /// The version in production [default: the last release in the lock, else the latest tag]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    #[command(flatten)]
+    pub results: Results,
+}
+
+#[derive(Args)]
+pub struct Retire {
+    /// The cases to retire
+    #[arg(value_name = "ID", required_unless_present = "leaked", conflicts_with = "leaked")]
+    pub ids: Vec<String>,
+    /// Retire every held-out case that `check` finds to have been seen
+    #[arg(long)]
+    pub leaked: bool,
+    #[command(flatten)]
+    pub base: Base,
+}
+
+#[derive(Args)]
+pub struct Rotate {
+    /// A file of cases that nobody has tuned on
+    #[arg(long, value_name = "FILE")]
+    pub from: PathBuf,
+    #[command(flatten)]
+    pub base: Base,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// The split to print; `dev,regression` is all the open cases
+    #[arg(long, required = true, value_delimiter = ',')]
+    pub split: Vec<Split>,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (field, name) =
+        text.split_once('=').ok_or("expected FIELD=NAME, such as input=question")?;
+    Ok((field.to_owned(), name.to_owned()))
 }
 
 fn shard(text: &str) -> Result<(usize, usize), &'static str> {

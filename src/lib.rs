@@ -27,6 +27,8 @@ pub mod comparison;
 pub mod project;
 pub mod facts;
 pub mod lifecycle;
+pub mod adoption;
+pub mod runner;
 
 // Judging.
 pub mod rules;

@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 use super::check::{BaseChoice, Request, check};
 use super::{TROUBLE, print, print_report};
 use crate::cli;
+use crate::facts::Occasion;
 use crate::github::api::{self, Api};
 use crate::github::comment::{Comment, Posted};
 use crate::github::event::{Event, Kind, PullRequest, WorkflowRun};
@@ -94,7 +95,7 @@ The workspace has no clone. Run actions/checkout first, on a runner that has git
             require_results: inputs.require_results,
         },
         confined: true,
-        needs_reading: matches!(event.kind, Kind::Tag),
+        occasion: if matches!(event.kind, Kind::Tag) { Occasion::Tag } else { Occasion::Change },
         ..Request::default()
     })?;
     report.notes.extend(base.note);

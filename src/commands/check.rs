@@ -8,7 +8,7 @@ pub use super::opening::BaseChoice;
 use super::opening::{allow_reveal, open};
 use crate::cli::{self, Global};
 use crate::facts::scores::{self, Wanted};
-use crate::facts::{Exemptions, Facts, Gate, Leaks, Targets};
+use crate::facts::{Exemptions, Facts, Gate, Leaks, Occasion, Targets};
 use crate::judge::{judge, own_level};
 use crate::project::Project;
 use crate::project::strictness::Judging;
@@ -25,8 +25,7 @@ pub struct Request {
     pub reveal: bool,
     /// The policy may come from a stranger, so nothing outside the repository is read for it.
     pub confined: bool,
-    /// Head is about to be released, so the lock must have a passing reading of it.
-    pub needs_reading: bool,
+    pub occasion: Occasion,
 }
 
 pub(super) fn run(global: &Global, args: cli::Check) -> Result<Report> {
@@ -43,9 +42,9 @@ pub(super) fn run(global: &Global, args: cli::Check) -> Result<Report> {
 pub fn check(request: &Request) -> Result<Report> {
     let project = open(request.config.as_deref(), &request.base)?;
     // What a tag is checked against may be many changes back, each judged in its turn.
-    let judging = match request.needs_reading {
-        true => Judging::by(&project.head.policy),
-        false => Judging::of_change(&project, own_level),
+    let judging = match request.occasion {
+        Occasion::Tag => Judging::by(&project.head.policy),
+        _ => Judging::of_change(&project, own_level),
     };
     let mut facts = gather(&project, &judging, request)?;
     compare_results(&project, &mut facts, request, Scope::Open)?;
@@ -71,7 +70,10 @@ pub(super) fn gather<'a>(
     let options = scan::Options { reveal: request.reveal, progress: true };
     facts.leaks = Some(Leaks::find(&facts.sets, targets, Some(&exemptions), &options)?);
     let bump = request.base.bump_command(request.config.as_deref());
-    facts.gate = Some(Gate::gather(project, judging, &facts.sets, &bump));
+    if request.occasion != Occasion::Change {
+        facts.recall_readings(project, &results_files)?;
+    }
+    facts.gate = Some(Gate::gather(project, judging, &facts.sets, &bump, &request.occasion));
     Ok(facts)
 }
 
@@ -100,6 +102,8 @@ pub(super) fn compare_results(
         let comparison =
             scores::compare(project, set, facts.leaks.as_ref(), wanted, &results_files);
         set.comparison = Some(comparison?);
+        set.failed_on_base =
+            scores::failed_on_base(project, set, wanted.base).into_iter().collect();
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! One file for each command: load, gather facts, judge, render.
 
 mod opening;
+mod editing;
 
 pub mod check;
 mod action;
@@ -8,6 +9,12 @@ mod bump;
 mod completions;
 mod diff;
 mod explain;
+mod export;
+mod init;
+mod release;
+mod retire;
+mod rotate;
+mod run;
 mod scan;
 mod schema;
 mod compare;
@@ -41,6 +48,12 @@ fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
         Command::Bump(args) => bump::run(&global, &args)?,
         Command::Diff(args) => diff::run(&global, &args)?,
         Command::Scan(args) => scan::run(&global, &args)?,
+        Command::Init(args) => init::run(&global, &args)?,
+        Command::Run(args) => run::run(&global, &args)?,
+        Command::Release(args) => release::run(&global, args)?,
+        Command::Retire(args) => retire::run(&global, &args)?,
+        Command::Rotate(args) => rotate::run(&global, &args)?,
+        Command::Export(args) => return print(&export::run(&global, &args)?),
         Command::Action => return action::run(),
         Command::Completions { shell } => return print(&completions::run(shell)),
         Command::Schema { of } => return print(schema::run(of).as_bytes()),

@@ -75,8 +75,9 @@ pub(super) fn open(config: Option<&Path>, base: &BaseChoice) -> Result<Project> 
 }
 
 pub(super) fn open_at(home: Home, base: &BaseChoice) -> Result<Project> {
-    let project = Project::open(home, |repository| base.resolve(repository))?;
-    judge::validate(&project.home.policy_file, &project.head.policy)?;
+    let policy = home.policy_on_disk()?;
+    judge::validate(&home.policy_file, &policy)?;
+    let project = Project::open(home, policy, |repository| base.resolve(repository))?;
     if project.head.sets.is_empty() && project.governed_base().is_none() {
         let policy = code(&project.home.policy_file);
         bail!("{policy} has no set. Add `[sets.NAME]`, with `cases = [\"FILE\"]` under it.");

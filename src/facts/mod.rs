@@ -8,6 +8,9 @@ mod seen;
 mod store;
 mod targets;
 
+use std::collections::BTreeSet;
+
+use anyhow::Result;
 use jiff::civil::Date;
 
 pub use exemptions::{Exemptions, Instead};
@@ -19,10 +22,10 @@ pub use targets::Targets;
 
 use crate::comparison::Comparison;
 use crate::config::{Policy, SetPolicy};
-use crate::lock::SetLock;
+use crate::lock::{Reading, SetLock};
 use crate::project::diff::Diff;
 use crate::project::strictness::Judging;
-use crate::project::{EvalSet, Project, Snapshot};
+use crate::project::{EvalSet, Project, Snapshot, Watch};
 
 /// A command gathers the parts that it is about, and the rules about those parts apply.
 pub struct Facts<'a> {
@@ -45,6 +48,24 @@ pub struct SetFacts<'a> {
     pub diff: Option<Diff<'a>>,
     /// None where the command does not look at results.
     pub comparison: Option<Comparison>,
+    /// The ids of the open cases that the base failed, as far as results on its own version of the
+    /// set are at hand.
+    pub failed_on_base: BTreeSet<String>,
+    /// For a release or a tag: the fingerprint of the `watch` files, and every known reading.
+    pub watch: Option<String>,
+    pub readings: Vec<Reading>,
+}
+
+/// Why the gate is run.
+#[derive(Clone, Default, PartialEq)]
+pub enum Occasion {
+    /// Head grew out of the base.
+    #[default]
+    Change,
+    /// Head is to be read under this name. Its base may be on another branch.
+    Release(String),
+    /// Head has been tagged, and must have been read.
+    Tag,
 }
 
 /// What `check` and `release` know beyond the sets.
@@ -57,8 +78,7 @@ pub struct Gate<'a> {
     pub today: Date,
     /// The command that brings the lock up to date against this base.
     pub bump: String,
-    /// Whether head grew out of the base. A release's base may be on another branch.
-    pub descends_from_base: bool,
+    pub occasion: Occasion,
     /// The same facts about the base, to tell which findings are new.
     pub before: Option<Box<Facts<'a>>>,
 }
@@ -76,7 +96,7 @@ impl<'a> Facts<'a> {
             }),
             base_lock: project.base_lock_of(set),
             diff: project.base_of(set).map(|base| Diff::new(base, set)),
-            comparison: None,
+            ..SetFacts::alone(set, None)
         };
         let sets =
             project.head.sets.iter().chain(&judging.dropped).map(|set| of_set(set)).collect();
@@ -89,18 +109,55 @@ impl<'a> Facts<'a> {
         Self { project: None, policy, sets, leaks: None, gate: None }
     }
 
-    pub fn set(&self, name: &str) -> Option<&SetFacts<'a>> {
-        self.sets.iter().find(|facts| facts.set.name() == name)
+    /// A reading counts even if this branch's lock lacks it, as long as the last commit's, the
+    /// base's or the default branch's has it.
+    pub fn recall_readings(&mut self, project: &Project, results_files: &[String]) -> Result<()> {
+        let repository = &project.home.repository;
+        let commits = repository.head()?.into_iter().chain(repository.default_branch()?);
+        let locks =
+            commits.map(|commit| project.home.lock_at(&commit)).collect::<Result<Vec<_>>>()?;
+        for facts in &mut self.sets {
+            let mut known = SetLock::default();
+            let elsewhere = locks.iter().filter_map(|lock| lock.sets.get(facts.set.name()));
+            for lock in facts.lock.into_iter().chain(facts.base_lock).chain(elsewhere) {
+                known.learn_readings(lock);
+            }
+            facts.readings = known.readings;
+            let watch =
+                Watch::new(project, facts.set, facts.set.policy.watch.as_ref(), results_files)?;
+            facts.watch = Some(watch.fingerprint(&project.head)?);
+        }
+        Ok(())
     }
 }
 
 impl<'a> SetFacts<'a> {
     fn alone(set: &'a EvalSet, lock: Option<&'a SetLock>) -> Self {
-        Self { set, policy: &set.policy, lock, base_lock: None, diff: None, comparison: None }
+        Self {
+            set,
+            policy: &set.policy,
+            lock,
+            base_lock: None,
+            diff: None,
+            comparison: None,
+            failed_on_base: BTreeSet::new(),
+            watch: None,
+            readings: Vec::new(),
+        }
     }
 
     pub fn name(&self) -> &'a str {
         self.set.name()
+    }
+
+    /// Whether a reading is of the set and the watched files as they are now.
+    pub fn is_read_by(&self, reading: &Reading) -> bool {
+        reading.hash == self.set.cases.hash && Some(&reading.watch) == self.watch.as_ref()
+    }
+
+    /// The reading that a release has made of these contents.
+    pub fn reading_of(&self, release: &str) -> Option<&Reading> {
+        self.readings.iter().find(|reading| reading.release == release && self.is_read_by(reading))
     }
 }
 
@@ -110,6 +167,7 @@ impl<'a> Gate<'a> {
         judging: &'a Judging,
         sets: &[SetFacts<'a>],
         bump: &str,
+        occasion: &Occasion,
     ) -> Self {
         let of_side = |side: &'a Snapshot, once_open| Self {
             project,
@@ -119,7 +177,7 @@ impl<'a> Gate<'a> {
             once_open,
             today: crate::lock::today(),
             bump: bump.to_owned(),
-            descends_from_base: true,
+            occasion: occasion.clone(),
             before: None,
         };
         let base = project.base.as_ref().map(|base| &base.snapshot);

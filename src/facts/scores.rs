@@ -90,6 +90,37 @@ pub fn compare(
     }))
 }
 
+/// The ids of the open cases that the base failed on its own version of the set. Only results that
+/// happen to be at hand can tell: `given` ones of that version, or those of an earlier `run`.
+pub fn failed_on_base(project: &Project, facts: &SetFacts, given: Option<&Path>) -> Vec<String> {
+    let failed = || {
+        let (old, base) = (facts.diff.as_ref()?.base, project.base.as_ref()?);
+        let has_results = given.is_some() || project.home.repository.path(RESULTS_FOLDER).exists();
+        if old.cases.hash == facts.set.cases.hash || !has_results {
+            return None;
+        }
+        let watch = Watch::new(project, facts.set, old.policy.watch.as_ref(), &[]).ok()?;
+        let store = Store { project, set: old, watch: &watch, scope: Scope::Open };
+        let kept = store.slot(&base.snapshot).ok().map(|slot| slot.path);
+        given.into_iter().chain(kept.as_deref()).find_map(|path| {
+            let results =
+                Results::read("", &read_path(path).ok()?, &old.cases, &old.policy).ok()?;
+            let alone = comparison::compare(Inputs {
+                set: &old.cases,
+                policy: &old.policy,
+                base: Some(&results),
+                head: &results,
+                scope: Scope::Open,
+                shown: &[],
+                head_watch: None,
+                base_set: None,
+            });
+            alone.objections.is_empty().then_some(alone.base_failed)
+        })
+    };
+    failed().unwrap_or_default()
+}
+
 fn without_results(facts: &SetFacts, is_fault: bool, is_release: bool) -> Comparison {
     let name = code(facts.name());
     let message = match is_release {

@@ -25,10 +25,10 @@ pub struct Newcomers {
     own: usize,
     is_new: Vec<bool>,
     overlaps: Vec<Overlap>,
-    /// Cases that were once open, or that are in a scanned file.
-    seen: HashSet<usize>,
-    /// The first place in a scanned file of each new case that has one.
-    pub sightings: BTreeMap<usize, Sighting>,
+    /// The new cases that a lock remembers as open.
+    once_open: HashSet<usize>,
+    /// Where the text or the id of a new case is in a scanned file, by file.
+    pub sightings: Vec<Sighting>,
 }
 
 impl Newcomers {
@@ -55,20 +55,24 @@ impl Newcomers {
         }
         let matcher = Matcher::new(&cases.iter().collect::<Vec<_>>());
         let options = scan::Options { progress: true, ..Default::default() };
-        let found = scan::scan(&matcher, targets.list, &options).sightings;
-        let leaked = found.into_iter().rev().filter(|s| is_new[s.case] && s.kind != Kind::Source);
-        let sightings: BTreeMap<_, _> = leaked.map(|sighting| (sighting.case, sighting)).collect();
-
-        let once_open: HashSet<_> = project.ever_open().collect();
-        let was_open = new.iter().filter(|&&i| once_open.contains(cases[i].fingerprint.as_str()));
-        let seen = was_open.chain(sightings.keys()).copied().collect();
+        let mut sightings = scan::scan(&matcher, targets.list, &options).sightings;
+        sightings.retain(|sighting| is_new[sighting.case] && sighting.kind != Kind::Source);
         let overlaps = matcher.overlaps();
         drop(matcher);
-        Self { cases, own, is_new, overlaps, seen, sightings }
+
+        let seen: HashSet<_> = project.ever_open().collect();
+        let was_open = |position: &usize| seen.contains(cases[*position].fingerprint.as_str());
+        let once_open = new.iter().copied().filter(was_open).collect();
+        Self { cases, own, is_new, overlaps, once_open, sightings }
     }
 
-    pub fn was_seen(&self, position: usize) -> bool {
-        self.seen.contains(&position)
+    pub fn was_open(&self, position: usize) -> bool {
+        self.once_open.contains(&position)
+    }
+
+    /// The first place in a scanned file of each new case that has one.
+    pub fn first_sightings(&self) -> BTreeMap<usize, &Sighting> {
+        self.sightings.iter().rev().map(|sighting| (sighting.case, sighting)).collect()
     }
 
     /// The set's own cases. The new ones count as held out.
@@ -107,8 +111,10 @@ impl Newcomers {
 
     fn choose_with(&self, ties: Ties, held: &[&Case], wanted: usize) -> Vec<usize> {
         let (mut chosen, mut free) = (Vec::new(), Vec::new());
+        let leaked = self.first_sightings();
+        let was_seen = |position: &usize| leaked.contains_key(position) || self.was_open(*position);
         for (new, old) in self.units(ties) {
-            if new.iter().any(|&i| self.was_seen(i)) || old.iter().any(|c| c.split.is_open()) {
+            if new.iter().any(was_seen) || old.iter().any(|c| c.split.is_open()) {
                 continue;
             }
             if old.is_empty() { free.push(new) } else { chosen.extend(new) }

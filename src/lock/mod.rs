@@ -2,6 +2,7 @@
 
 mod parse;
 mod print;
+mod reading;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,8 +10,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 pub use parse::NewerFormat;
-
-use crate::report::{Estimate, Label};
+pub use reading::{Objection, Reading};
 
 /// The format that this release writes. It reads every format up to it.
 const FORMAT: u64 = 1;
@@ -52,45 +52,6 @@ pub struct Held {
     pub fingerprint: String,
 }
 
-/// One look at the held-out score.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Reading {
-    pub release: String,
-    pub passed: bool,
-    pub at: jiff::Timestamp,
-    pub version: u64,
-    pub hash: String,
-    /// The fingerprint of the `watch` files.
-    pub watch: String,
-    pub commit: Option<String>,
-    /// The commit of the release that it was compared with.
-    pub base: Option<String>,
-    pub totals: Vec<Total>,
-    /// Why it did not pass.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub objections: Vec<Objection>,
-}
-
-/// One metric over all the held-out cases.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Total {
-    pub metric: String,
-    pub cases: usize,
-    pub base: Option<Estimate>,
-    pub head: Estimate,
-    pub difference: Option<Estimate>,
-    pub label: Option<Label>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Objection {
-    pub rule: String,
-    pub message: String,
-}
-
 impl Lock {
     /// The fingerprint and the id of every case that was ever open, in any set.
     pub fn seen(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -105,6 +66,10 @@ impl SetLock {
         for (id, fingerprints) in &other.seen {
             self.seen.entry(id.clone()).or_default().extend(fingerprints.iter().cloned());
         }
+        self.learn_readings(other);
+    }
+
+    pub fn learn_readings(&mut self, other: &Self) {
         for reading in &other.readings {
             if !self.readings.contains(reading) {
                 self.readings.push(reading.clone());

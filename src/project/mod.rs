@@ -3,85 +3,27 @@
 pub mod diff;
 mod eval_set;
 mod files;
+mod home;
 mod sides;
 mod snapshot;
 pub mod strictness;
 mod watch;
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 pub use eval_set::EvalSet;
 pub use files::{SetFiles, read_file};
+pub use home::Home;
 pub use snapshot::Snapshot;
 pub use watch::Watch;
 
-use crate::config;
-use crate::lock::{Lock, NewerFormat, SetLock};
-use crate::source::{Repository, Revision, Tree, names};
+use crate::config::Policy;
+use crate::lock::SetLock;
+use crate::source::{Repository, Revision, Tree};
 use crate::wording::{code, some_of};
-
-/// Where a policy is, found before anything is read.
-#[derive(Clone)]
-pub struct Home {
-    pub repository: Repository,
-    pub policy_file: String,
-    pub lock_file: String,
-}
-
-impl Home {
-    /// The named policy, or else the nearest `heldout.toml` from here up.
-    pub fn find(config: Option<&Path>) -> Result<Self> {
-        if let Some(path) = config {
-            if !path.is_file() {
-                let path = code(path.to_string_lossy());
-                bail!("there is no policy at {path}. Correct the path, or run `heldout init`.");
-            }
-            return Self::at(path);
-        }
-        let here = std::env::current_dir()?;
-        for folder in here.ancestors() {
-            if folder.join(config::FILE_NAME).exists() {
-                return Self::at(&folder.join(config::FILE_NAME));
-            }
-            if folder.join(".git").exists() {
-                break;
-            }
-        }
-        bail!("there is no `heldout.toml` here or above. Run `heldout init`, or pass `--config`.")
-    }
-
-    /// The place of a policy that need not exist yet.
-    pub fn at(policy: &Path) -> Result<Self> {
-        let path = std::path::absolute(policy)?;
-        let name = Path::new(path.file_name().context("`--config` must name a file")?);
-        Ok(Self {
-            repository: Repository::around(path.parent().unwrap_or(&path))?,
-            policy_file: names::of_path(name),
-            lock_file: names::of_path(&name.with_extension("lock")),
-        })
-    }
-
-    /// The lock as a commit has it. One that is missing or damaged there has no versions to count.
-    pub fn lock_at(&self, revision: &Revision) -> Result<Lock> {
-        let object = format!("{}:{}", revision.commit, self.repository.rooted(&self.lock_file));
-        let text = revision.git.ask(&["cat-file", "blob", &object])?.unwrap_or_default();
-        match Lock::parse(&self.lock_file, &text) {
-            Err(error) if error.is::<NewerFormat>() => Err(error),
-            lock => Ok(lock.unwrap_or_default()),
-        }
-    }
-
-    /// Whether heldout itself keeps this file.
-    pub fn owns(&self, name: &str) -> bool {
-        name == self.policy_file
-            || name == self.lock_file
-            || name.split('/').any(|part| part == crate::source::write::STATE_FOLDER)
-    }
-}
 
 pub struct Project {
     pub home: Home,
@@ -105,6 +47,7 @@ impl Project {
     /// `find_base` runs beside the listing of the work tree, since both only wait for git.
     pub fn open(
         home: Home,
+        policy: Policy,
         find_base: impl FnOnce(&Repository) -> Result<Option<Revision>> + Send,
     ) -> Result<Self> {
         let repository = &home.repository;
@@ -112,7 +55,7 @@ impl Project {
             || (Tree::of_work_tree(repository), repository.head()),
             || find_base(repository)?.map(|base| Tree::of_commit(repository, &base)).transpose(),
         );
-        let (head, base) = snapshot::load(&home, head_tree?, base_tree?)?;
+        let (head, base) = snapshot::load(&home, policy, head_tree?, base_tree?)?;
         Ok(Self { commit: commit?.map(|head| head.commit), home, head, base })
     }
 

@@ -12,7 +12,7 @@ use crate::cases::Case;
 use crate::config::{Policy, SetPolicy};
 use crate::formats::decode;
 use crate::lock::{Lock, NewerFormat, SetLock};
-use crate::source::{Entry, Kind, Tree, Unavailable, read_path};
+use crate::source::{Entry, Kind, Tree, Unavailable};
 use crate::split::Split;
 use crate::wording::code;
 
@@ -103,18 +103,11 @@ impl Snapshot {
 
 pub(super) fn load(
     home: &Home,
+    policy: Policy,
     head_tree: Tree,
     base_tree: Option<Tree>,
 ) -> Result<(Snapshot, Option<Base>)> {
-    let (policy_file, lock_file) = (&home.policy_file, &home.lock_file);
-    let read = |name| match head_tree.read_named(name)? {
-        None if home.repository.path(name).exists() => {
-            read_path(&home.repository.path(name)).map(Some)
-        }
-        bytes => Ok(bytes),
-    };
-    let policy = Policy::parse(policy_file, &decode(&read(policy_file)?.unwrap_or_default()))?;
-    let lock = parse_lock(lock_file, read(lock_file)?)?;
+    let lock = home.lock_on_disk()?;
     let mut head = Snapshot { tree: Arc::new(head_tree), policy, lock, sets: Vec::new() };
     let mut base = base_tree.map(|tree| Base::without_sets(home, &head.tree, tree)).transpose()?;
 

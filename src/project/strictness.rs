@@ -135,6 +135,9 @@ fn tighten_set(new: &mut SetPolicy, old: &SetPolicy) -> Vec<String> {
             *new = old;
         }
     }
+    if old.variant.is_some() && new.variant != old.variant {
+        loosened.push("scores another `variant`".to_owned());
+    }
     if let Some(patterns) = &new.watch {
         let widest = old.watch.as_ref().map(|old| union(patterns, old));
         if widest.as_ref().is_none_or(|widest| widest.len() > patterns.len()) {
@@ -152,6 +155,21 @@ fn tighten_gate(new: &mut Gate, old: &Gate) -> Vec<String> {
             loosened.push(format!("weakens or drops the limit on {}", code(&limit.metric)));
             new.limits.push(limit.clone());
         }
+    }
+    // A `max-drop` stands in for the regression test of its metric, which allows no drop.
+    let allows_more = |limit: &Limit| {
+        let subject = |other: &Limit| other.metric == limit.metric && other.tag == limit.tag;
+        let is_new = !old.limits.iter().any(|old| subject(old) && old.max_drop.is_some());
+        let is_gated = old.metrics.contains_key(&limit.metric)
+            || old
+                .metric
+                .as_ref()
+                .map_or(["pass", "score"].contains(&&*limit.metric), |m| *m == limit.metric);
+        is_gated && is_new && limit.max_drop.is_some_and(|drop| drop > 0.0)
+    };
+    for limit in new.limits.iter_mut().filter(|limit| allows_more(limit)) {
+        loosened.push(format!("allows {} to drop", code(&limit.metric)));
+        limit.max_drop = None;
     }
     for (name, metric) in &old.metrics {
         let kept =

@@ -58,6 +58,8 @@ mod limit;
 mod calibration;
 mod behaviour;
 mod accuracy_alone;
+mod read_twice;
+mod release_not_gated;
 
 /// In the order in which findings are reported.
 pub const RULES: &[Rule] = &[
@@ -85,6 +87,8 @@ pub const RULES: &[Rule] = &[
     calibration::RULE,
     behaviour::RULE,
     accuracy_alone::RULE,
+    read_twice::RULE,
+    release_not_gated::RULE,
 ];
 
 pub fn find(id: &str) -> Result<&'static Rule> {

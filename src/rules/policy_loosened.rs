@@ -1,6 +1,10 @@
+use foldhash::HashSet;
+
 use super::{Check, Rule};
-use crate::facts::{Facts, Gate};
+use crate::cases::{Case, hash};
+use crate::facts::{Facts, Gate, SetFacts};
 use crate::report::{Finding, Level};
+use crate::wording::code;
 
 pub const RULE: Rule = Rule {
     id: "policy-loosened",
@@ -31,5 +35,34 @@ fn check(facts: &Facts, gate: &Gate) -> Vec<Finding> {
         let finding = Finding::new(format!("This change {}.", loosening.what), fix);
         Finding { set: loosening.set.clone(), ..finding }.in_file(&gate.project.home.policy_file)
     });
-    findings.collect()
+    findings.chain(facts.sets.iter().flat_map(moved_goalposts)).collect()
+}
+
+/// Open cases that the base failed, and that this change relabels or removes.
+fn moved_goalposts(facts: &SetFacts) -> Vec<Finding> {
+    let (Some(diff), Some(comparison)) = (&facts.diff, &facts.comparison) else {
+        return Vec::new();
+    };
+    let relabelled = facts.set.cases.cases.iter().enumerate().filter_map(|(position, case)| {
+        let old = diff.origin(position).filter(|old| old.digest != case.digest)?;
+        let expected = |case: &Case| hash::canonical(&case.content().expected);
+        (expected(old) != expected(case)).then_some((old, case))
+    });
+    // The base was graded by the new label. If it passes now, it failed by the old one.
+    let failed_now: HashSet<_> = comparison.base_failed.iter().collect();
+    let is_graded = comparison.report.scores.first().is_some_and(|score| score.base.is_some());
+    let failed_then = |old: &Case| facts.failed_on_base.contains(&old.id);
+    let relabelled = relabelled.filter(|(old, case)| {
+        case.split.is_open() && (failed_then(old) || (is_graded && !failed_now.contains(&case.id)))
+    });
+    let removed = diff.removed().filter(|old| old.split.is_open() && failed_then(old));
+    let finding = |case: &Case, how: &str| {
+        let message = format!("This change {how} {}, which the base failed.", code(&case.id));
+        let finding =
+            Finding::new(message, "Have an owner of the set confirm that the case was wrong.");
+        finding.in_set(facts.name()).of_case(&case.id)
+    };
+    let relabelled =
+        relabelled.map(|(_, case)| finding(case, "relabels").at(&case.row.file, &case.row.place));
+    relabelled.chain(removed.map(|old| finding(old, "removes"))).collect()
 }

@@ -1,5 +1,5 @@
 use super::{Check, Rule};
-use crate::facts::{Gate, SetFacts};
+use crate::facts::{Gate, Occasion, SetFacts};
 use crate::place::Place;
 use crate::report::{Finding, Level};
 use crate::wording::code;
@@ -50,7 +50,7 @@ fn fault(gate: &Gate, facts: &SetFacts) -> Option<String> {
         Some(format!("The version of {name} went down, from {} to {version}.", base.version))
     } else if version == base.version && lock.hash != base.hash {
         Some(format!("{name} differs from the base's, but both are called v{version}."))
-    } else if gate.descends_from_base && !lock.knows_all_of(base) {
+    } else if gate.occasion == Occasion::Change && !lock.knows_all_of(base) {
         Some(format!("The lock has lost part of the history of {name} that the base has."))
     } else {
         None

@@ -1,0 +1,12 @@
+//! What `heldout init` works out about a repository that has never heard of the tool.
+
+mod discovery;
+mod hints;
+mod history;
+mod policy_text;
+mod second_copies;
+
+pub use discovery::{FoundSet, discover, named_set};
+pub use history::origins;
+pub use policy_text::policy_text;
+pub use second_copies::second_copies;

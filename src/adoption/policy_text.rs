@@ -1,0 +1,114 @@
+//! The first policy of a repository, with its guesses explained.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use toml_writer::{ToTomlKey, ToTomlValue};
+
+use super::FoundSet;
+use super::hints::{self, says, stem};
+use crate::names::folder_of;
+use crate::source::{Kind, Tree};
+use crate::wording::shell_word;
+
+/// Folders that hold what scores usually depend on.
+const USUALLY_WATCHED: [&str; 6] = ["prompts", "src", "app", "lib", "agent", "agents"];
+
+/// `fields` is the TOML of an inline table, and `exclude` gives each file with what it is.
+pub fn policy_text(
+    tree: &Tree,
+    sets: &[FoundSet],
+    fields: Option<&str>,
+    exclude: &BTreeMap<String, &str>,
+) -> String {
+    let mut text = "# The policy of heldout. Paths start at this file's folder.\n".to_owned();
+    for set in sets {
+        text += &format!(
+            "\n[sets.{}]\ncases = {}\n",
+            set.name.to_toml_key(),
+            set.files.to_toml_value()
+        );
+        for (key, files) in [("held-out", &set.held_out), ("regression", &set.regression)] {
+            if !files.is_empty() {
+                text += &format!("{key} = {}\n", files.to_toml_value());
+            }
+        }
+        text.extend(fields.map(|fields| format!("fields = {fields}\n")));
+        text +=
+            "\n# The files that decide the scores. A change to one is a new version of the set.\n";
+        text += &match graders(tree, set, sets) {
+            none if none.is_empty() => "# graders = [\"evals/rubric.md\"]\n".to_owned(),
+            files => format!("graders = {}\n", files.to_toml_value()),
+        };
+        text += "\n# Runs the cases in the file $HELDOUT_CASES, and writes their results to $HELDOUT_RESULTS.\n";
+        text += &run_line(tree, set);
+        // A guess that missed a folder would hide real changes, so this one is only offered.
+        text += "\n# What the scores depend on. Left out, it is every tracked file.\n";
+        text += &format!("# watch = {}\n", watched(tree).to_toml_value());
+    }
+    if !exclude.is_empty() {
+        text += "\n[scan]\n# No model may learn from these: they hold the held-out cases.\nexclude = [\n";
+        for (file, what) in exclude {
+            text += &format!("  {}, # {what}\n", file.to_toml_value());
+        }
+        text += "]\n";
+    }
+    text
+}
+
+fn own_files(tree: &Tree) -> impl Iterator<Item = &str> {
+    let files = tree.entries().iter().filter(|entry| entry.kind == Kind::File);
+    files
+        .map(|entry| entry.name.as_str())
+        .filter(|name| !name.starts_with('.') && !name.contains("__pycache__"))
+}
+
+/// Files that are named like graders, and lie with the set or with the evals.
+fn graders(tree: &Tree, set: &FoundSet, all: &[FoundSet]) -> Vec<String> {
+    let folder = set.files.first().map_or("", |file| folder_of(file));
+    let is_grader = |name: &&str| {
+        let is_near = folder_of(name) == folder || (all.len() == 1 && says(name, hints::EVALS));
+        let is_cases = all.iter().any(|set| set.files.iter().any(|file| file == name));
+        says(stem(name), hints::GRADERS) && !says(name, hints::RESULTS) && is_near && !is_cases
+    };
+    own_files(tree).filter(is_grader).map(str::to_owned).collect()
+}
+
+/// A command that works as it is, or else one to adapt, commented out.
+fn run_line(tree: &Tree, set: &FoundSet) -> String {
+    if let Some(config) = set.files.iter().find(|file| stem(file).starts_with("promptfooconfig")) {
+        let command = format!(
+            "npx --yes promptfoo eval --no-share -c {} --tests $HELDOUT_CASES -o $HELDOUT_RESULTS",
+            shell_word(config)
+        );
+        return format!("run = {}\n", command.to_toml_value());
+    }
+    let mentioning = |word: &str| {
+        let mut scripts = own_files(tree).filter(|name| {
+            name.ends_with(".py") && (says(name, hints::EVALS) || says(name, &["test"]))
+        });
+        scripts.find(|name| {
+            let text = tree.read_named(name).ok().flatten().unwrap_or_default();
+            let has = |word: &str| memchr::memmem::find(&text, word.as_bytes()).is_some();
+            has(word) && set.files.iter().any(|file| has(stem(file)))
+        })
+    };
+    let command = if let Some(task) = mentioning("inspect_ai") {
+        format!("inspect eval {} --log-dir $HELDOUT_RESULTS", shell_word(task))
+    } else if let Some(tests) = mentioning("pytest") {
+        format!("python -m pytest {} --junitxml $HELDOUT_RESULTS", shell_word(tests))
+    } else {
+        format!(
+            "python {} $HELDOUT_CASES > $HELDOUT_RESULTS",
+            shell_word(mentioning("").unwrap_or("eval.py"))
+        )
+    };
+    format!("# run = {}\n", command.to_toml_value())
+}
+
+fn watched(tree: &Tree) -> Vec<String> {
+    let folders: BTreeSet<_> =
+        own_files(tree).filter_map(|name| Some(name.split_once('/')?.0)).collect();
+    let usual = USUALLY_WATCHED.iter().filter(|folder| folders.contains(*folder));
+    let globs: Vec<_> = usual.map(|folder| format!("{folder}/**")).collect();
+    if globs.is_empty() { vec!["prompts/**".to_owned()] } else { globs }
+}

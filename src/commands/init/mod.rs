@@ -1,0 +1,209 @@
+//! `heldout init`: adopts heldout in a repository. It overwrites nothing and asks nothing.
+
+mod github;
+mod notes;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use toml_writer::{ToTomlKey, ToTomlValue};
+
+use super::check::{self, BaseChoice, Request};
+use crate::adoption::{self, FoundSet};
+use crate::cli::{self, Global};
+use crate::config::{self, Policy};
+use crate::facts::{Exemptions, Targets};
+use crate::judge;
+use crate::lifecycle::{Drafts, Newcomers, Relock};
+use crate::project::strictness::Judging;
+use crate::project::{Home, Project};
+use crate::report::{Command, Report};
+use crate::source::{Tree, write};
+use crate::split::Split;
+use crate::wording::{code, some_of};
+
+/// The sets for a policy that does not exist yet.
+struct Proposal {
+    tree: Tree,
+    sets: Vec<FoundSet>,
+    /// The TOML of `fields`, where the user named any.
+    fields: Option<String>,
+}
+
+pub(super) fn run(global: &Global, args: &cli::Init) -> Result<Report> {
+    if args
+        .owner
+        .as_ref()
+        .is_some_and(|who| !who.contains('@') || who.contains(char::is_whitespace))
+    {
+        bail!(
+            "`--owner` must be a GitHub user or team, such as `@acme/evals`, or an email address."
+        );
+    }
+    let home = match &global.config {
+        Some(path) => Home::at(path)?,
+        None => Home::find(None).or_else(|_| Home::at(Path::new(config::FILE_NAME)))?,
+    };
+    let exists = |name: &str| home.repository.path(name).symlink_metadata().is_ok();
+    let (mut notes, mut written) = (Vec::new(), Vec::new());
+    let proposal = match exists(&home.policy_file) {
+        true => None,
+        false => Some(Proposal::new(&home, global, args, &mut notes)?),
+    };
+    let policy = match &proposal {
+        Some(proposal) => Policy::parse(&home.policy_file, &proposal.text(&BTreeMap::new()))?,
+        None => home.policy_on_disk()?,
+    };
+    judge::validate(&home.policy_file, &policy)?;
+    let mut project =
+        Project::open(home.clone(), policy, |_| Ok(None)).map_err(|error| match proposal {
+            Some(_) if error.to_string().contains("fields") => error.context(FIELD_ADVICE),
+            _ => error,
+        })?;
+    let _turn = write::take_turn(&home.repository)?;
+
+    if proposal.is_none() {
+        notes.push(format!("Kept {} as it is.", code(&home.policy_file)));
+    }
+    if proposal.is_some() || !exists(&home.lock_file) {
+        let exclude = split(&mut project, proposal.is_some(), &mut notes)?;
+        if args.mark {
+            written = mark(&project)?;
+        }
+        if let Some(proposal) = &proposal {
+            let path = home.repository.path(&home.policy_file);
+            write::atomically(&path, proposal.text(&exclude).as_bytes())?;
+            written.push(home.policy_file.clone());
+        }
+        let mut relock = Relock::new(&project, None);
+        for set in &project.head.sets {
+            relock.record(set);
+        }
+        home.write_lock(&relock.lock)?;
+        written.push(home.lock_file.clone());
+    } else if !args.cases.is_empty() || args.mark {
+        notes.push("To add a set, add it to the policy and run `heldout bump`.".to_owned());
+    }
+    github::write_files(&project, args.owner.as_deref(), &mut written, &mut notes)?;
+    if !written.is_empty() {
+        notes.push(format!("Wrote {}.", some_of(&written, 10)));
+    }
+    notes.extend(notes::how_to_use(&project));
+    drop(project);
+
+    let request =
+        Request { config: global.config.clone(), base: BaseChoice::None, ..Request::default() };
+    let checked = check::check(&request)?;
+    notes.extend(notes::verdict(&checked));
+    let mut sets = checked.sets;
+    sets.iter_mut().for_each(|set| set.comparison = Default::default());
+    Ok(Report {
+        policy: checked.policy,
+        commit: checked.commit,
+        sets,
+        notes,
+        ..Report::new(Command::Init)
+    })
+}
+
+const FIELD_ADVICE: &str = "`--field input=NAME` sets `fields` for `init`";
+
+impl Proposal {
+    fn new(
+        home: &Home,
+        global: &Global,
+        args: &cli::Init,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
+        let tree = Tree::of_work_tree(&home.repository)?;
+        let assignments = args.fields.iter().map(|(field, names)| {
+            let names: Vec<_> = names.split(',').collect();
+            let value =
+                if let [one] = names[..] { one.to_toml_value() } else { names.to_toml_value() };
+            format!("{} = {value}", field.to_toml_key())
+        });
+        let assignments: Vec<_> = assignments.collect();
+        let fields = (!assignments.is_empty()).then(|| format!("{{ {} }}", assignments.join(", ")));
+        let mut sets = if args.cases.is_empty() {
+            let named = toml::from_str(&assignments.join("\n"));
+            let named = named.map_err(|error: toml::de::Error| {
+                anyhow::anyhow!("in `--field`: {}", error.message())
+            })?;
+            let (sets, unreadable) = adoption::discover(&tree, &named);
+            if sets.is_empty() {
+                let tried: String =
+                    unreadable.iter().take(5).map(|why| format!("\n  {why}")).collect();
+                bail!(
+                    "found no eval cases here. Name their files: `heldout init FILE…`; {FIELD_ADVICE}.{tried}"
+                );
+            }
+            notes.extend(unreadable.iter().take(5).map(|why| format!("Not taken as cases: {why}")));
+            sets
+        } else {
+            let name = |path: &std::path::PathBuf| {
+                home.repository.name_of(path).with_context(|| {
+                    format!(
+                        "{} is not in this repository. Check the path.",
+                        code(path.to_string_lossy())
+                    )
+                })
+            };
+            vec![adoption::named_set(args.cases.iter().map(name).collect::<Result<_>>()?)]
+        };
+        if let (Some(name), [only]) = (&global.set, &mut sets[..]) {
+            only.name.clone_from(name);
+        }
+        Ok(Self { tree, sets, fields })
+    }
+
+    fn text(&self, exclude: &BTreeMap<String, &str>) -> String {
+        adoption::policy_text(&self.tree, &self.sets, self.fields.as_deref(), exclude)
+    }
+}
+
+/// Holds out part of each unmarked set. Returns the files that a new policy should exclude.
+fn split(
+    project: &mut Project,
+    may_exclude: bool,
+    notes: &mut Vec<String>,
+) -> Result<BTreeMap<String, &'static str>> {
+    let judging = Judging::by(&project.head.policy);
+    let mut exclude = BTreeMap::new();
+    for name in judging.policy.sets.keys() {
+        let set = project.one_set(Some(name))?;
+        let cases = &set.cases.cases;
+        let new = if set.files_decide { (0..cases.len()).collect() } else { set.unplaced.clone() };
+        let targets =
+            Targets::of_project(&Exemptions::of_head(project, &judging, &[])?, &judging, false)?;
+        let mut examined = Newcomers::examine(project, set, cases.clone(), &new, targets);
+        if may_exclude {
+            exclude.extend(adoption::second_copies(&project.head.tree, set, &examined.sightings));
+        }
+        examined.sightings.retain(|sighting| !exclude.contains_key(&sighting.file));
+        let mut splits: Vec<_> = cases.iter().map(|case| case.split).collect();
+        if !set.files_decide {
+            for position in examined.choose(set.policy.min_held_out, false) {
+                splits[position] = Split::HeldOut;
+            }
+        }
+        project.head.place(name, &splits);
+        notes.extend(notes::of_set(project, project.one_set(Some(name))?, &examined));
+    }
+    notes.extend(exclude.iter().map(|(file, what)| {
+        format!("Excluded {} from the scan: it looks like {what}. If a model learns from it, undo that.", code(file))
+    }));
+    Ok(exclude)
+}
+
+/// Writes the splits into the files of the sets that have none. Returns the files' names.
+fn mark(project: &Project) -> Result<Vec<String>> {
+    let mut drafts = Drafts::new(&project.head.tree);
+    for set in project.head.sets.iter().filter(|set| !set.files_decide) {
+        let marks = set.cases.cases.iter().map(|case| (case, case.split));
+        drafts
+            .mark(set, marks)
+            .context("could not mark the cases; without `--mark`, the lock keeps the split")?;
+    }
+    drafts.write()
+}

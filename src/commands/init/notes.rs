@@ -1,0 +1,134 @@
+//! What `init` tells the user.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::adoption::origins;
+use crate::commands::retire::SEEN;
+use crate::lifecycle::Newcomers;
+use crate::matching::Kind;
+use crate::project::{EvalSet, Project};
+use crate::report::{Level, Report};
+use crate::scan::Sighting;
+use crate::stats::rate;
+use crate::wording::{code, count, shell_word, some_of};
+
+/// How many cases are listed from one file. Past that it is a data set, not a prompt.
+const MOST_LISTED: usize = 50;
+
+/// With fewer held-out cases, a pass rate's interval is over 15 points wide.
+const FEW_HELD_OUT: usize = 100;
+
+pub(super) fn of_set(project: &Project, set: &EvalSet, examined: &Newcomers) -> Vec<String> {
+    let counts = set.cases.counts();
+    let (name, held) = (code(set.name()), counts.held_out);
+    let found = format!(
+        "Found {} in {}",
+        count(counts.total(), "case"),
+        some_of(set.files.named.keys(), 5)
+    );
+    let mut notes = vec![match set.files_decide {
+        true => format!("{found}. The files already hold out {held}."),
+        false => format!("{found}, and held out {held}."),
+    }];
+    notes.extend(already_seen(project, set, &examined.sightings));
+    if !set.files_decide && held > 0 {
+        notes.push(
+            "Cases that people have already read make a weaker held-out set than fresh ones. When \
+             you can, swap fresh ones in with `heldout rotate --from FILE`."
+                .to_owned(),
+        );
+    }
+    let passes = (4 * held).div_ceil(5);
+    if let (1..FEW_HELD_OUT, Some(low), Some(high)) =
+        (held, rate(passes, held).low, rate(passes, held).high)
+    {
+        notes.push(format!(
+            "The held-out part of {name} is too small to show much: {passes} passes in {held} could \
+             be a true rate of anything from {:.0}% to {:.0}%.",
+            100.0 * low,
+            100.0 * high
+        ));
+    }
+    notes
+}
+
+/// A line for each case in a scanned file, with the commit that put it there.
+fn already_seen(project: &Project, set: &EvalSet, sightings: &[Sighting]) -> Vec<String> {
+    let cases: BTreeSet<_> = sightings.iter().map(|sighting| sighting.case).collect();
+    if cases.is_empty() {
+        return Vec::new();
+    }
+    let stay = if set.files_decide { "" } else { ", and so not held out" };
+    let mut notes = vec![format!(
+        "Already in a file that a model can learn from{stay}: {}.",
+        count(cases.len(), "case")
+    )];
+    let mut by_file = BTreeMap::<&str, Vec<&Sighting>>::new();
+    let mut listed = BTreeSet::new();
+    for sighting in
+        sightings.iter().filter(|sighting| listed.insert((sighting.case, &sighting.file)))
+    {
+        by_file.entry(&sighting.file).or_default().push(sighting);
+    }
+    for (file, mut sightings) in by_file {
+        let rest = sightings.split_off(sightings.len().min(MOST_LISTED)).len();
+        let lines = sightings.iter().filter(|sighting| sighting.place.is_plain_line());
+        let lines: Vec<_> = lines.map(|sighting| sighting.place.number).collect();
+        let commits = origins(&project.home.repository, file, &lines);
+        notes.extend(sightings.iter().map(|sighting| {
+            let id = code(&set.cases.cases[sighting.case].id);
+            let how = if sighting.kind == Kind::Id { "is named at" } else { "is at" };
+            let since = commits
+                .get(&sighting.place.number)
+                .map(|commit| format!(", since commit {commit}"));
+            format!(
+                "{id} {how} {}{}.",
+                code(sighting.place.in_file(file)),
+                since.unwrap_or_default()
+            )
+        }));
+        notes.extend((rest > 0).then(|| format!("{rest} more are in {}.", code(file))));
+    }
+    notes
+}
+
+pub(super) fn how_to_use(project: &Project) -> Option<String> {
+    let sets = &project.head.sets;
+    let first = sets.first()?;
+    let choice =
+        if sets.len() > 1 { format!(" --set {}", shell_word(first.name())) } else { String::new() };
+    let export = code(format!("heldout export{choice} --split dev,regression"));
+    Some(match first.policy.run {
+        Some(_) => format!(
+            "From now on, tune on the open cases only: {export} prints them, and `heldout run` runs them."
+        ),
+        None => format!(
+            "From now on, point your harness at the open cases only: {export} prints them. To have \
+             scores compared, set `run` in the policy."
+        ),
+    })
+}
+
+/// Whether `check` passes, and if not, why and what to run.
+pub(super) fn verdict(checked: &Report) -> Vec<String> {
+    let errors: Vec<_> = checked.findings.iter().filter(|f| f.level == Level::Error).collect();
+    if errors.is_empty() {
+        return vec![
+            "`heldout check` passes. Commit these files, and make the job a required status check."
+                .into(),
+        ];
+    }
+    let mut notes =
+        vec![format!("`heldout check` does not pass yet, with {}.", count(errors.len(), "error"))];
+    let mut rules = BTreeSet::new();
+    for error in errors.iter().filter(|error| rules.insert(&error.rule)) {
+        let place =
+            error.file.as_ref().map(|file| format!(" in {}", code(file))).unwrap_or_default();
+        notes.push(format!("{}{place}: {} {}", code(&error.rule), error.message, error.fix));
+    }
+    if errors.iter().any(|error| SEEN.contains(&error.rule.as_str())) {
+        notes
+            .push("`heldout retire --leaked` opens every held-out case that has been seen.".into());
+    }
+    notes
+}

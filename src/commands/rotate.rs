@@ -1,0 +1,122 @@
+//! `heldout rotate`: fresh cases are held out, and the oldest retire.
+
+use anyhow::{Context, Result, bail};
+
+use super::editing::Editing;
+use crate::cases::edit::{self, Picked};
+use crate::cases::{Case, identify};
+use crate::cli::{self, Global};
+use crate::facts::{Exemptions, Targets};
+use crate::lifecycle::{Drafts, Move, Newcomers, refuse_unplaced, rotation};
+use crate::names;
+use crate::project::strictness::Judging;
+use crate::project::{EvalSet, Home, read_file};
+use crate::report::{Command, Report};
+use crate::source::read_path;
+use crate::split::Split;
+use crate::wording::{code, count, some_of};
+
+pub(super) fn run(global: &Global, args: &cli::Rotate) -> Result<Report> {
+    let editing = Editing::begin(Home::find(global.config.as_deref())?, (&args.base).into())?;
+    let project = editing.open_merged()?;
+    let (set, tree) = (project.one_set(global.set.as_deref())?, &project.head.tree);
+    refuse_unplaced(set)?;
+    let (file, bytes, fields) =
+        (names::of_path(&args.from), read_path(&args.from)?, &set.policy.fields);
+    let inside = project.home.repository.name_of(&args.from);
+    if project
+        .head
+        .sets
+        .iter()
+        .any(|set| inside.as_ref().is_some_and(|n| set.files.cases.contains(n)))
+    {
+        bail!(
+            "{} is already one of the policy's case files. Move it to where `cases` does not \
+             match it, such as outside the repository, and run this again.",
+            code(file)
+        );
+    }
+    let mut rows = read_file(tree, &file, &bytes, fields)?.rows;
+    rows.retain(|row| *row.file == file);
+    let fresh = identify(rows);
+
+    let judging = Judging::by(&project.head.policy);
+    let exemptions = Exemptions::of_head(&project, &judging, &[])?;
+    let mut targets = Targets::of_project(&exemptions, &judging, false)?;
+    let scanned_source =
+        inside.filter(|name| tree.get(name).is_some() && exemptions.is_searched(name));
+    targets.list.retain(|target| Some(&target.name) != scanned_source.as_ref());
+    let old = set.cases.cases.len();
+    let new: Vec<_> = (old..old + fresh.len()).collect();
+    let examined =
+        Newcomers::examine(&project, set, [&set.cases.cases[..], &fresh].concat(), &new, targets);
+    let (mut taken, mut declined) = (Vec::new(), Vec::new());
+    for (case, objection) in fresh.iter().zip(rotation::objections(&examined, fresh.len())) {
+        match objection {
+            None => taken.push(case),
+            Some(why) => declined.push(format!(
+                "Left out {} ({}): {why}.",
+                code(&case.id),
+                code(case.location())
+            )),
+        }
+    }
+    if declined.len() > MOST_LISTED {
+        let rest = declined.drain(MOST_LISTED..).count();
+        declined.push(format!("Left out {rest} more."));
+    }
+    if taken.is_empty() {
+        declined.push("Bring cases that nobody has tuned on.".to_owned());
+        bail!("{} has no fresh case, so nothing was changed.\n{}", code(file), declined.join("\n"));
+    }
+
+    let retired = rotation::oldest(set, project.head.lock_of(set), &taken);
+    let mut drafts = Drafts::new(tree);
+    if set.files_decide {
+        drafts.retire(set, &retired)?;
+    }
+    let (home, mark) = held_out_home(set)?;
+    let positions: Vec<_> = taken.iter().map(|case| case.row.position).collect();
+    let picked = Picked { file: &file, bytes: &bytes, positions: &positions };
+    drafts.edit(home, |old| edit::append(home, Some(old), &picked, fields, mark))?;
+    let mut notes =
+        vec![format!("Held out {} in {}.", count(taken.len(), "fresh case"), code(home))];
+    notes.push(match retired.len() {
+        0 => "Retired none: the minimum share leaves none to spare.".to_owned(),
+        _ => format!("Retired the oldest: {}.", some_of(retired.iter().map(|case| &case.id), 20)),
+    });
+    if let Some(source) = &scanned_source {
+        drafts.edit(source, |old| edit::remove(source, old, fields, &positions))?;
+        notes.push(format!(
+            "Took the fresh cases out of {}, where they would be a leak.",
+            code(source)
+        ));
+    }
+    notes.extend(declined);
+
+    let end = set.cases.cases.iter().filter(|case| &*case.row.file == home).count();
+    let arrived = (end..end + taken.len()).map(|position| Move {
+        file: home.into(),
+        position,
+        to: Split::HeldOut,
+    });
+    let moves =
+        retired.iter().map(|case| Move::of(case, Split::Regression)).chain(arrived).collect();
+    let (name, written) = (set.name().to_owned(), drafts.write()?);
+    editing.finish(project, &written, vec![(name, moves)], Command::Rotate, notes)
+}
+
+const MOST_LISTED: usize = 20;
+
+/// The file that fresh cases go to, and the mark that they need there.
+fn held_out_home(set: &EvalSet) -> Result<(&str, Option<Split>)> {
+    let wholly = set.files.named.iter().find(|(_, split)| **split == Some(Split::HeldOut));
+    if let Some((file, _)) = wholly {
+        return Ok((file, None));
+    }
+    let is_mixed = |case: &&Case| set.files.split_of(&case.row.file).is_none();
+    let neighbour = set.cases.held_out().chain(&set.cases.cases).find(is_mixed);
+    let neighbour =
+        neighbour.context("every file of the set is a regression file. Add one to `held-out`.")?;
+    Ok((&neighbour.row.file, set.files_decide.then_some(Split::HeldOut)))
+}

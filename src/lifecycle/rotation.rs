@@ -1,0 +1,84 @@
+//! Which fresh cases to hold out, and which old ones to retire for them.
+
+use foldhash::HashSet;
+
+use super::placement::Newcomers;
+use super::units::{Ties, units};
+use crate::cases::Case;
+use crate::lock::SetLock;
+use crate::matching::Matcher;
+use crate::project::EvalSet;
+use crate::report::CaseCounts;
+use crate::wording::code;
+
+/// For each of the `fresh` cases, which stand last among the examined ones, why it is unfit to be
+/// held out, if it is.
+pub fn objections(examined: &Newcomers, fresh: usize) -> Vec<Option<String>> {
+    let first = examined.cases().len() - fresh;
+    let (old, new) = examined.cases().split_at(first);
+    let mut ids: HashSet<_> = old.iter().map(|case| &case.id).collect();
+    let mut inputs = HashSet::default();
+    let mut reasons = vec![None; fresh];
+    let mut object = |position: usize, why: String| {
+        reasons[position - first].get_or_insert(why);
+    };
+    for (&position, sighting) in &examined.first_sightings() {
+        object(position, format!("it is in {}", code(sighting.place.in_file(&sighting.file))));
+    }
+    for (ties, how) in
+        [(Ties::Copies, "it is a copy of"), (Ties::Groups, "it is in the group of open case")]
+    {
+        for (unit, others) in examined.units(ties) {
+            let tie = others.iter().find(|case| ties == Ties::Copies || case.split.is_open());
+            for (&position, other) in unit.iter().filter_map(|position| Some((position, tie?))) {
+                object(position, format!("{how} {}", code(&other.id)));
+            }
+        }
+    }
+    for (case, position) in new.iter().zip(first..) {
+        if examined.was_open(position) {
+            object(position, "it was open at an earlier version".to_owned());
+        } else if !inputs.insert(&case.fingerprint) {
+            object(position, "the file has it twice".to_owned());
+        } else if !ids.insert(&case.id) {
+            object(position, "its id is taken".to_owned());
+        }
+    }
+    reasons
+}
+
+/// The held-out cases of a set in the units that can only be opened whole.
+pub fn held_out_units(set: &EvalSet, ties: Ties) -> Vec<Vec<&Case>> {
+    let held: Vec<_> = set.cases.held_out().collect();
+    let units = units(&held, held.len(), &Matcher::new(&held).overlaps(), ties);
+    units
+        .into_iter()
+        .map(|unit| unit.into_iter().map(|position| held[position]).collect())
+        .collect()
+}
+
+/// As many of the oldest held-out cases as the minimum share allows once `fresh` are held out,
+/// and no more than those.
+pub fn oldest<'a>(set: &'a EvalSet, lock: Option<&SetLock>, fresh: &[&Case]) -> Vec<&'a Case> {
+    let before = set.cases.counts();
+    let after = CaseCounts { held_out: before.held_out + fresh.len(), ..before };
+    let most = after.held_out.saturating_sub(after.share(set.policy.min_held_out)).min(fresh.len());
+    let age = |case: &'a Case| {
+        let held = lock.and_then(|lock| lock.held_out.get(&case.id));
+        (held.is_none(), held.map(|held| (held.version, held.since)), &case.id)
+    };
+    let groups: HashSet<_> =
+        fresh.iter().filter_map(|case| case.content().group.as_ref()).collect();
+    let is_joined =
+        |case: &&Case| case.content().group.as_ref().is_some_and(|g| groups.contains(g));
+    let mut units = held_out_units(set, Ties::Groups);
+    units.retain(|unit| !unit.iter().any(is_joined));
+    units.sort_by_key(|unit| unit.iter().map(|case| age(case)).min());
+    let mut retired = Vec::new();
+    for unit in units {
+        if retired.len() + unit.len() <= most {
+            retired.extend(unit);
+        }
+    }
+    retired
+}

@@ -1,0 +1,64 @@
+//! What a release saw of the held-out score, kept so that it need never look again.
+
+use serde::{Deserialize, Serialize};
+
+use crate::report::{Estimate, Label, Score, ScoredSplit, Unit};
+
+/// One look at the held-out score.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reading {
+    pub release: String,
+    pub passed: bool,
+    pub at: jiff::Timestamp,
+    pub version: u64,
+    pub hash: String,
+    /// The fingerprint of the `watch` files.
+    pub watch: String,
+    /// None where the contents were not committed yet.
+    pub commit: Option<String>,
+    /// The commit of the release that it was compared with.
+    pub base: Option<String>,
+    pub totals: Vec<Total>,
+    /// Why it did not pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub objections: Vec<Objection>,
+}
+
+/// One metric over all the open cases, or all the held-out ones.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Total {
+    pub metric: String,
+    pub split: ScoredSplit,
+    pub class: Option<String>,
+    pub unit: Unit,
+    pub cases: usize,
+    pub base: Option<Estimate>,
+    pub head: Estimate,
+    pub difference: Option<Estimate>,
+    pub label: Option<Label>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Objection {
+    pub rule: String,
+    pub message: String,
+}
+
+impl From<&Score> for Total {
+    fn from(score: &Score) -> Self {
+        let Score { metric, split, class, unit, cases, base, head, difference, label, .. } =
+            score.clone();
+        Self { metric, split, class, unit, cases, base, head, difference, label }
+    }
+}
+
+impl From<&Total> for Score {
+    fn from(total: &Total) -> Self {
+        let Total { metric, split, class, unit, cases, base, head, difference, label } =
+            total.clone();
+        Self { metric, split, slice: None, class, unit, cases, base, head, difference, label }
+    }
+}

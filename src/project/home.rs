@@ -1,0 +1,96 @@
+//! Where the policy and the lock are.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use crate::config::{self, Policy};
+use crate::formats::decode;
+use crate::lock::{Lock, NewerFormat};
+use crate::names;
+use crate::source::{Link, Repository, Revision, read_path, write};
+use crate::wording::code;
+
+/// Where a policy is, found before anything is read.
+#[derive(Clone)]
+pub struct Home {
+    pub repository: Repository,
+    pub policy_file: String,
+    pub lock_file: String,
+}
+
+impl Home {
+    /// The named policy, or else the nearest `heldout.toml` from here up.
+    pub fn find(config: Option<&Path>) -> Result<Self> {
+        if let Some(path) = config {
+            if !path.is_file() {
+                let path = code(path.to_string_lossy());
+                bail!("there is no policy at {path}. Correct the path, or run `heldout init`.");
+            }
+            return Self::at(path);
+        }
+        let here = std::env::current_dir()?;
+        for folder in here.ancestors() {
+            if folder.join(config::FILE_NAME).exists() {
+                return Self::at(&folder.join(config::FILE_NAME));
+            }
+            if folder.join(".git").exists() {
+                break;
+            }
+        }
+        bail!("there is no `heldout.toml` here or above. Run `heldout init`, or pass `--config`.")
+    }
+
+    /// The place of a policy that need not exist yet.
+    pub fn at(policy: &Path) -> Result<Self> {
+        let path = std::path::absolute(policy)?;
+        let name = Path::new(path.file_name().context("`--config` must name a file")?);
+        Ok(Self {
+            repository: Repository::around(path.parent().unwrap_or(&path))?,
+            policy_file: names::of_path(name),
+            lock_file: names::of_path(&name.with_extension("lock")),
+        })
+    }
+
+    /// The policy or the lock in the work tree, even where git ignores it.
+    fn read_own(&self, name: &str) -> Result<Option<String>> {
+        let path = self.repository.path(name);
+        match self.repository.follow(&path) {
+            Link::Nowhere => Ok(None),
+            Link::Outside => {
+                bail!("{} links out of the repository. Commit the file itself instead.", code(name))
+            }
+            _ => Ok(Some(decode(&read_path(&path)?).into_owned())),
+        }
+    }
+
+    pub fn lock_on_disk(&self) -> Result<Lock> {
+        let text = self.read_own(&self.lock_file)?;
+        text.map_or_else(|| Ok(Lock::default()), |text| Lock::parse(&self.lock_file, &text))
+    }
+
+    pub fn policy_on_disk(&self) -> Result<Policy> {
+        Policy::parse(&self.policy_file, &self.read_own(&self.policy_file)?.unwrap_or_default())
+    }
+
+    pub fn write_lock(&self, lock: &Lock) -> Result<()> {
+        write::atomically(&self.repository.path(&self.lock_file), lock.to_string().as_bytes())
+    }
+
+    /// The lock as a commit has it. One that is missing or damaged there has no versions to count.
+    pub fn lock_at(&self, revision: &Revision) -> Result<Lock> {
+        let object = format!("{}:{}", revision.commit, self.repository.rooted(&self.lock_file));
+        let text = revision.git.ask(&["cat-file", "blob", &object])?.unwrap_or_default();
+        match Lock::parse(&self.lock_file, &text) {
+            Err(error) if error.is::<NewerFormat>() => Err(error),
+            lock => Ok(lock.unwrap_or_default()),
+        }
+    }
+
+    /// Whether heldout itself keeps this file.
+    pub fn owns(&self, name: &str) -> bool {
+        name == self.policy_file
+            || name == self.lock_file
+            || name.split('/').any(|part| part == write::STATE_FOLDER)
+    }
+}

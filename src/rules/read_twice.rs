@@ -1,0 +1,38 @@
+use super::{Check, Rule};
+use crate::facts::{Gate, Occasion, SetFacts};
+use crate::report::{Finding, Level};
+use crate::wording::code;
+
+pub const RULE: Rule = Rule {
+    id: "read-twice",
+    level: Level::Error,
+    summary: "This release name has already read the held-out score, on other contents.",
+    page: "\
+Reading the held-out score, changing something and reading again is tuning on the held-out cases.
+
+It fires when `heldout release NAME` finds a reading under that name of another hash of the set, \
+or of other `watch` files. No score is printed. On the same contents, the recorded answer is \
+repeated.
+
+Give the next candidate a new name. Every reading stays in the lock and counts towards \
+`stale-held-out`.",
+    check: Check::Set(check),
+};
+
+fn check(gate: &Gate, facts: &SetFacts) -> Vec<Finding> {
+    let Occasion::Release(name) = &gate.occasion else { return Vec::new() };
+    let earlier = facts.readings.iter().find(|reading| reading.release == *name);
+    let Some(earlier) = earlier.filter(|_| facts.reading_of(name).is_none()) else {
+        return Vec::new();
+    };
+    let what =
+        if earlier.hash == facts.set.cases.hash { "its `watch` files have" } else { "the set has" };
+    let message = format!(
+        "{} read the held-out score of {} on {}, and {what} changed since.",
+        code(name),
+        code(facts.name()),
+        earlier.at.strftime("%F")
+    );
+    let finding = Finding::new(message, "Release this candidate under a new name.");
+    vec![finding.in_set(facts.name()).in_file(&gate.project.home.lock_file)]
+}

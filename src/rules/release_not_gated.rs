@@ -1,0 +1,37 @@
+use super::{Check, Rule};
+use crate::facts::{Gate, Occasion, SetFacts};
+use crate::report::{Finding, Level};
+use crate::wording::code;
+
+pub const RULE: Rule = Rule {
+    id: "release-not-gated",
+    level: Level::Error,
+    summary: "A tag or release has no passing reading of the held-out score.",
+    page: "\
+Pull requests are judged on the open cases, which the team has tuned on. What ships should have \
+passed on the held-out ones too.
+
+It fires when the action runs on a tag or a release, and the lock has no passing reading of this \
+hash of the set and these `watch` files.
+
+Run `heldout run --held-out` and `heldout release NAME`, commit the lock, and tag that commit.",
+    check: Check::Set(check),
+};
+
+fn check(gate: &Gate, facts: &SetFacts) -> Vec<Finding> {
+    let readings: Vec<_> =
+        facts.readings.iter().filter(|reading| facts.is_read_by(reading)).collect();
+    if gate.occasion != Occasion::Tag || readings.iter().any(|reading| reading.passed) {
+        return Vec::new();
+    }
+    let name = code(facts.name());
+    let message = match readings.last() {
+        Some(failed) => format!(
+            "These contents failed on the held-out cases of {name}, as {}.",
+            code(&failed.release)
+        ),
+        None => format!("The held-out score of {name} has not been read on these contents."),
+    };
+    let fix = "Run `heldout run --held-out` and `heldout release NAME`, commit the lock, and tag that commit.";
+    vec![Finding::new(message, fix).in_set(facts.name()).in_file(&gate.project.home.lock_file)]
+}

@@ -1,0 +1,103 @@
+//! A shell command that ends when it is told to, with everything that it started.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use crate::source::REPOSITORY_VARIABLES;
+
+const POLL: Duration = Duration::from_millis(5);
+
+/// How long a harness gets to tidy up before it is killed.
+#[cfg(unix)]
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Turns Ctrl-C and termination into a flag, so that scratch files are removed on the way out.
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    pub fn catch() -> Result<Self> {
+        let flag = Arc::new(AtomicBool::new(false));
+        let raised = Arc::clone(&flag);
+        ctrlc::set_handler(move || raised.store(true, Ordering::Relaxed))?;
+        Ok(Self(flag))
+    }
+
+    pub fn is_raised(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+pub struct Job<'a> {
+    pub command: &'a str,
+    pub folder: &'a Path,
+    pub environment: Vec<(&'static str, OsString)>,
+    pub timeout: Duration,
+    /// A harness prints its cases, so the output of a held-out run is thrown away.
+    pub is_silent: bool,
+}
+
+pub enum Ending {
+    /// Not zero is no failure yet: harnesses exit so when some cases fail.
+    Exited(i32),
+    Crashed,
+    TimedOut,
+    Interrupted,
+}
+
+impl Job<'_> {
+    pub fn run(self, interrupt: &Interrupt) -> Result<Ending> {
+        // Standard output is kept for the report.
+        let output = || if self.is_silent { Stdio::null() } else { std::io::stderr().into() };
+        let mut command = Command::new("sh");
+        command.args(["-c", self.command]).current_dir(self.folder);
+        command.stdin(Stdio::null()).stdout(output()).stderr(output());
+        for name in REPOSITORY_VARIABLES {
+            command.env_remove(name);
+        }
+        command.envs(self.environment);
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let mut child = command.spawn().context(
+            "could not start `sh`. On Windows, run heldout from Git Bash, which provides it",
+        )?;
+
+        let deadline = Instant::now() + self.timeout;
+        let ending = loop {
+            match child.try_wait()? {
+                _ if interrupt.is_raised() => break Ending::Interrupted,
+                // A shell reports a command that a signal killed as 128 plus the signal.
+                Some(status) => match status.code() {
+                    Some(code @ (0..=128 | 160..)) => break Ending::Exited(code),
+                    _ => break Ending::Crashed,
+                },
+                None if Instant::now() > deadline => break Ending::TimedOut,
+                None => std::thread::sleep(POLL),
+            }
+        };
+        stop(&mut child);
+        Ok(ending)
+    }
+}
+
+/// Also ends what the command left running, which could go on writing results or paying a model.
+fn stop(child: &mut Child) {
+    #[cfg(unix)]
+    {
+        use nix::sys::signal::{Signal, killpg};
+        let group = nix::unistd::Pid::from_raw(child.id().cast_signed());
+        let deadline = Instant::now() + GRACE;
+        let _ = killpg(group, Signal::SIGTERM);
+        while matches!(child.try_wait(), Ok(None)) && Instant::now() < deadline {
+            std::thread::sleep(POLL);
+        }
+        let _ = killpg(group, Signal::SIGKILL);
+    }
+    let _ = child.kill();
+    let _ = child.wait();
+}

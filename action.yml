@@ -11,6 +11,8 @@ inputs:
   config:
     description: The policy file, relative to the workspace.
     default: heldout.toml
+  set:
+    description: Check only this set. Needed with `head-results` where the policy has several.
   base:
     description: The branch, tag or commit to compare with. By default it follows from the event.
   base-results:

@@ -32,13 +32,13 @@ pub(super) fn run() -> Result<ExitCode> {
     let config = Inputs::config();
     let state = config.with_file_name(STATE_FOLDER);
     if let (Kind::WorkflowRun(run), Some(report)) = (&event.kind, Inputs::report()) {
-        return post_for(run, &config, &report).or_else(|error| fail(&runner::describe(&error)));
+        return post_for(run, &report).or_else(|error| fail(&runner::describe(&error)));
     }
     let (comment, status) = match judge(&event, &config, &state) {
-        Ok(report) => (Comment::of_report(&config, &report), publish(&report, &config, &state)?),
+        Ok(report) => (Comment::of_report(&report), publish(&report, &config, &state)?),
         Err(error) => {
             let error = runner::describe(&error);
-            (Comment::of_failure(&config, &error), fail(&error)?)
+            (Comment::of_failure(&error), fail(&error)?)
         }
     };
     warn_if_failed("Could not give `.heldout` to the workspace's owner", runner::hand_over(&state));
@@ -64,11 +64,6 @@ fn judge(event: &Event, config: &Path, state: &Path) -> Result<Report> {
         _ if Inputs::report().is_some() => {
             bail!("the input `report` is for `workflow_run` only. Remove it from this step.")
         }
-        _ if inputs.base_results.is_some() && inputs.head_results.is_none() => {
-            bail!(
-                "the input `base-results` has nothing to be compared with. Give `head-results` too."
-            )
-        }
         Kind::Deletion => {
             let note = "This push deletes a branch or a tag, so there is nothing to check.";
             return Ok(Report { notes: vec![note.to_owned()], ..Report::new(Command::Check) });
@@ -88,6 +83,7 @@ The workspace has no clone. Run actions/checkout first, on a runner that has git
     let base = base::find(event, inputs.base.as_deref(), &clone, &remote)?;
     let mut report = check(&Request {
         config: Some(config.to_owned()),
+        set: Inputs::set(),
         base: base.revision.map_or(BaseChoice::None, BaseChoice::Exactly),
         results: cli::Results {
             base_results: inputs.base_results,
@@ -159,14 +155,14 @@ fn post(comment: &Comment, pull: &PullRequest) -> Result<()> {
 }
 
 /// Comments for a run that could not.
-fn post_for(run: &WorkflowRun, config: &Path, report: &Path) -> Result<ExitCode> {
+fn post_for(run: &WorkflowRun, report: &Path) -> Result<ExitCode> {
     if matches!(run.conclusion.as_deref(), Some("cancelled" | "skipped" | "action_required")) {
         return log("The run did not finish, so there is nothing to post.")
             .map(|()| ExitCode::SUCCESS);
     }
     let comment = match relay::read_report(report, run) {
-        Ok(report) => Comment::of_report(config, &report),
-        Err(error) => Comment::of_failure(config, &runner::describe(&error)),
+        Ok(report) => Comment::of_report(&report),
+        Err(error) => Comment::of_failure(&runner::describe(&error)),
     };
     let api = Api::from_env()?;
     let pulls = relay::pull_requests(&api, run)?;

@@ -1,6 +1,6 @@
 //! The one comment that a policy has on a pull request.
 
-use std::path::{Component, Path};
+use std::path::Component;
 
 use anyhow::Result;
 use reqwest::Method;
@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::api::{Api, retrying, unless_refused};
 use super::event::PullRequest;
+use super::runner::Inputs;
 use crate::output::{self, COMMENT_BYTES};
 use crate::report::{Finding, Report, SetReport, Verdict};
 
@@ -48,13 +49,13 @@ struct User {
 }
 
 impl Comment {
-    pub fn of_report(config: &Path, report: &Report) -> Self {
+    pub fn of_report(report: &Report) -> Self {
         let markdown = output::markdown_within(report, COMMENT_BYTES);
-        Self { marker: marker(config), markdown, is_news: is_news(report) }
+        Self { marker: marker(), markdown, is_news: is_news(report) }
     }
 
-    pub fn of_failure(config: &Path, error: &str) -> Self {
-        Self { marker: marker(config), markdown: output::markdown_of_failure(error), is_news: true }
+    pub fn of_failure(error: &str) -> Self {
+        Self { marker: marker(), markdown: output::markdown_of_failure(error), is_news: true }
     }
 
     pub fn post(&self, api: &Api, pull: &PullRequest) -> Result<Posted> {
@@ -113,11 +114,13 @@ impl Comment {
     }
 }
 
-/// The path is hashed, since it could hold the end of an HTML comment.
-fn marker(config: &Path) -> String {
+/// Names what was checked. That is hashed, since a path could hold the end of an HTML comment.
+fn marker() -> String {
+    let config = Inputs::config();
     let parts = config.components().filter(|part| *part != Component::CurDir);
-    let parts: Vec<_> = parts.map(|part| part.as_os_str().to_string_lossy()).collect();
-    format!("<!-- heldout {} -->", hex::encode(&Sha256::digest(parts.join("/"))[..8]))
+    let parts = parts.map(|part| part.as_os_str().to_string_lossy().into_owned());
+    let subject = Vec::from_iter(parts.chain(Inputs::set())).join("/");
+    format!("<!-- heldout {} -->", hex::encode(&Sha256::digest(subject)[..8]))
 }
 
 /// Whether a reviewer has anything to learn. A warning that the base has too is not news.

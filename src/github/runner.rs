@@ -31,10 +31,14 @@ impl Inputs {
         })
     }
 
-    // These three are needed even to report that another input is wrong.
+    // These are needed even to report that another input is wrong.
 
     pub fn config() -> PathBuf {
         input("config").as_deref().unwrap_or(crate::config::FILE_NAME).into()
+    }
+
+    pub fn set() -> Option<String> {
+        input("set")
     }
 
     pub fn report() -> Option<PathBuf> {

@@ -21,9 +21,9 @@ pub struct Spot<'a> {
 
 pub fn spots<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Spot<'a>> {
     let same_spot = |&(index, finding): &(usize, &'a Finding)| {
-        let Finding { rule, level, case, file, line, place, revealed, .. } = finding;
+        let Finding { rule, level, set, new, case, file, line, place, revealed, .. } = finding;
         let stands_alone = case.is_none() || line.is_none() || !revealed.is_empty();
-        (rule, *level as u8, file, line, place, stands_alone.then_some(index))
+        (rule, *level as u8, set, new, file, line, place, stands_alone.then_some(index))
     };
     let spot = |group: Vec<(usize, &'a Finding)>| Spot {
         first: group[0].1,
@@ -41,7 +41,7 @@ impl<'a> Spot<'a> {
         if !others.is_empty() {
             message += &format!(" The same goes for {}.", some_of(others, MOST_IDS));
         }
-        if self.findings().all(|finding| finding.new == Some(false)) {
+        if self.first.new == Some(false) {
             message += " The base has this too.";
         }
         message

@@ -8,6 +8,7 @@ pub mod support;
 mod action;
 mod edit;
 mod hash;
+mod reports;
 mod sample_cases;
 mod bad_files;
 mod formats;

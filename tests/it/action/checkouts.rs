@@ -188,7 +188,6 @@ fn the_report_is_never_written_through_a_link_of_the_pull_request() {
 }
 
 #[test]
-#[ignore = "its rule is still to come"]
 fn the_policys_command_is_never_run() {
     let hosted =
         Hosted::of(Repo::adopted_with(&format!("{POLICY}run = \"touch ran\"\n"), &cases()));

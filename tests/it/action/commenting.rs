@@ -189,10 +189,12 @@ fn git_and_the_api_go_through_the_proxy() {
 }
 
 #[test]
-fn several_sets_give_outputs_by_name() {
+fn several_sets_give_outputs_by_name_or_can_be_checked_apart() {
     let hosted = Hosted::of(Repo::adopted());
     let other = [json!({"id": "Q-1", "input": invented(1), "split": "held-out"})];
     hosted.repo.write("heldout.toml", format!("{POLICY}[sets.search]\ncases = \"search.jsonl\"\n"));
     hosted.repo.write("search.jsonl", jsonl(&other)).heldout(&["bump"]).exits(0);
     assert_eq!(hosted.pull_request().run().outputs["version"], r#"{"search":1,"support":1}"#);
+    assert_eq!(hosted.pull_request().input("set", "search").run().outputs["version"], "1");
+    assert_eq!(hosted.github.bodies().len(), 2);
 }

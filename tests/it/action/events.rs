@@ -103,7 +103,6 @@ fn a_manual_run_compares_with_the_default_branch_or_the_named_base() {
 }
 
 #[test]
-#[ignore = "its rule is still to come"]
 fn a_tag_or_a_release_needs_a_passing_reading() {
     let hosted = Hosted::new();
     let on_tag = |event| hosted.job(event, "refs/tags/v1", json!({ "before": NO_COMMIT })).run();

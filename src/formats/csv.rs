@@ -43,6 +43,8 @@ pub fn for_each(
                 rows.is_padded = rows.has_padding();
                 continue;
             }
+            // Files that were joined repeat their header.
+            None if width > 1 && text[span.clone()] == text[table.header_span.clone()] => continue,
             None if rows.row.iter().skip(width).any(|cell| !cell.trim().is_empty()) => {
                 "the row has more cells than the header. \
                  Put double quotes around text that holds the separator"

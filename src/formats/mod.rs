@@ -12,7 +12,7 @@ mod table;
 pub mod csv;
 pub mod yaml;
 pub mod xlsx;
-mod parquet;
+pub mod parquet;
 
 use anyhow::{Result, anyhow};
 
@@ -63,10 +63,16 @@ impl Format {
             _ => match decode(&bytes[..bytes.len().min(4096)]).trim_start() {
                 start if start.starts_with(['{', '[']) => Self::Json,
                 start if start.starts_with("- ") || start.starts_with("---") => Self::Yaml,
+                // JSONL after a stray line, such as a log message, is broken JSONL and no table.
+                start if start.lines().take(5).any(is_json_line) => Self::Json,
                 _ => Self::Csv,
             },
         })
     }
+}
+
+fn is_json_line(line: &str) -> bool {
+    line.starts_with("{\"") && line.ends_with('}')
 }
 
 /// The file's extension in lower case, without the dot; empty where it has none.

@@ -38,17 +38,32 @@ pub fn for_each(
 
 /// Opens the file, unless its footer shows that it unpacks to too much.
 fn open(bytes: &[u8]) -> Result<SerializedFileReader<Bytes>, &'static str> {
+    if schema_size(bytes).is_some_and(|size| size > limits::PARQUET_FIELDS) {
+        return Err(limits::TOO_MANY_FIELDS);
+    }
     let reader = SerializedFileReader::new(Bytes::copy_from_slice(bytes)).map_err(|_| DAMAGED)?;
     let mut budget = Budget::for_file(bytes.len());
+    let schema = reader.metadata().file_metadata().schema_descr();
+    if schema.columns().iter().any(|column| column.path().parts().len() > limits::DEPTH) {
+        return Err(limits::TOO_DEEP);
+    }
     for column in reader.metadata().row_groups().iter().flat_map(|group| group.columns()) {
-        if column.column_path().parts().len() > limits::DEPTH {
-            return Err(limits::TOO_DEEP);
-        }
         let values = column.num_values().saturating_mul(size_of::<Field>() as i64);
         let size = values.saturating_add(column.uncompressed_size());
         budget.spend(usize::try_from(size).map_err(|_| DAMAGED)?)?;
     }
     Ok(reader)
+}
+
+/// How many fields the footer's schema has, where that is 15 or more. The parser recurses once
+/// for each level of them, and a stack overflow cannot be caught.
+pub fn schema_size(bytes: &[u8]) -> Option<u64> {
+    let (rest, length) = bytes.strip_suffix(b"PAR1")?.split_last_chunk()?;
+    let footer = &rest[rest.len().checked_sub(u32::from_le_bytes(*length) as usize)?..];
+    // In Thrift: a version, the head of a long list of structs, and its length as a varint.
+    let [0x15, _, 0x19, 0xfc, varint @ ..] = footer else { return None };
+    let last = varint.iter().take(9).position(|byte| byte & 0x80 == 0)?;
+    Some(varint[..=last].iter().rev().fold(0, |size, byte| size << 7 | u64::from(byte & 0x7f)))
 }
 
 fn object(row: Row, budget: &mut Budget) -> Result<Value, &'static str> {

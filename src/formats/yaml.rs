@@ -116,6 +116,7 @@ impl<'a> Builder<'a> {
                 } else {
                     self.object(is_flow, depth, &mut children)?
                 };
+                children.shrink_to_fit();
                 let first = children.first().filter(|_| !is_flow);
                 range = first.map_or(start, |first| first.lead)..self.end;
                 (value, if is_flow { Style::Flow } else { Style::Block })
@@ -218,6 +219,7 @@ impl<'a> Builder<'a> {
             let offered = merged.iter().flat_map(Value::fields);
             fields.extend(offered.filter(|(key, _)| taken.insert(key.clone())).cloned());
         }
+        fields.shrink_to_fit();
         Ok(Value::Object(fields))
     }
 }

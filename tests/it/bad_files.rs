@@ -103,11 +103,15 @@ fn a_mistyped_field_name_does_not_unmark_the_set() {
 
 #[test]
 fn other_kinds_of_file_are_named() {
-    refused("a.csv", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n", ":", "LFS");
+    let pointer =
+        format!("version https://git-lfs.github.com/spec/v1\noid sha256:{:064}\nsize 9\n", 0);
+    refused("a.csv", pointer, "", "LFS");
+    refused("results", "Loading zebra\n{\"input\": \"a\"}\n", ":1:", "not valid JSON");
     refused("a.db", "SQLite format 3\0zebra", ":", "SQLite");
     refused("a.jsonl.gz", b"\x1f\x8bzebra", ":", "compressed");
     refused("a.xlsx", b"PK\x03\x04zebra", ":", "not a readable workbook");
     refused("a.parquet", &parquet(&["zebra"])[..60], ":", "not a readable Parquet");
+    refused("a.yaml", "- vars: {ask: file://x is a zebra}", ":1", "correct the path");
     refused("a.yaml", "prompts: [a]\nproviders: [b]\ntests: file://make.py\n", ":3", "script");
 }
 
@@ -137,6 +141,15 @@ fn any_damaged_byte_of_a_parquet_file_gives_cases_or_a_silent_refusal() {
     assert!(refusals > 0);
 }
 
+/// A Parquet file whose schema is groups, each the only child of the one before, around a number.
+fn nested_parquet(groups: usize) -> Vec<u8> {
+    let count = [(groups + 1) as u8 | 0x80, ((groups + 1) >> 7) as u8];
+    let groups = b"\x35\x00\x18\x01a\x15\x02\x00".repeat(groups);
+    let leaf_and_no_rows = b"\x15\x02\x25\x00\x18\x01a\x00\x16\x00\x19\x0c\x00";
+    let footer = [b"\x15\x02\x19\xfc", &count[..], &groups, leaf_and_no_rows].concat();
+    [b"PAR1", &footer[..], &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat()
+}
+
 #[test]
 fn deep_nesting_is_refused() {
     let deep = |open: &str| open.repeat(100_000);
@@ -144,6 +157,8 @@ fn deep_nesting_is_refused() {
     refused("a.jsonl", deep("{\"input\":"), ":1:", "nested over 100");
     refused("a.yaml", deep("["), ":1:", "nested over 100");
     refused("a.yaml", deep("- "), ":1:", "nested over 100");
+    refused("a.parquet", nested_parquet(16_000), ":", "over 1,000 fields");
+    refused("a.parquet", nested_parquet(999), ":", "nested over 100");
     let chain: String = (1..500).map(|n| format!("- &a{n} [*a{}]\n", n - 1)).collect();
     refused("a.yaml", format!("- &a0 x\n{chain}"), ":", "nested over 100");
 }

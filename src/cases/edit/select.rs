@@ -140,10 +140,7 @@ fn with_absolute_paths<'a>(
     locate: Locate,
 ) -> Result<Moving<'a>> {
     let moving = Moving::new(source, position);
-    if !source.is_promptfoo
-        && !promptfoo::is_test(moving.row.fields())
-        && source.format != Format::Csv
-    {
+    if !source.is_promptfoo && !promptfoo::is_test(moving.row.fields()) {
         return Ok(moving);
     }
     let absolute = |path: &str| {

@@ -155,11 +155,14 @@ impl<'a> Source<'a> {
         cases: impl Iterator<Item = (&'c Content, Option<Split>)>,
     ) -> Result<()> {
         let meant = cases.map(|(content, split)| (hash::of_case(content), split));
-        let is_right = self.reread(self.file, edited).is_ok_and(|after| {
-            let found = after.readings.iter().map(|it| (hash::of_case(&it.content), it.split));
-            found.eq(meant)
-                && after.layout.wrapper == self.layout.wrapper
-                && after.layout.references.len() == self.layout.references.len()
+        let is_right = Layout::of(self.file, edited, &self.fields).is_ok_and(|after| {
+            let found = after.records.into_iter().map(|record| {
+                let reading = read_row_as(record.value, &self.fields, self.is_promptfoo).ok()?;
+                Some((hash::of_case(&reading.content), reading.split))
+            });
+            found.eq(meant.map(Some))
+                && after.wrapper == self.layout.wrapper
+                && after.references.len() == self.layout.references.len()
         });
         if !is_right {
             bail!("{} is laid out in a way that heldout cannot change safely", self.file);

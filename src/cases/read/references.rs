@@ -39,6 +39,10 @@ impl<'a> References<'a> {
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }
+        if path.split(' ').count() > 2 {
+            // This may well be a case's text, which the cause would quote too.
+            bail!("cannot read the file that a `file://` here names. Add it, or correct the path");
+        }
         let missing = format!("cannot read {}, which it refers to", code(path));
         match first_error {
             Some(error) => Err(error.context(missing)),

@@ -13,6 +13,9 @@ use crate::wording::shell_word;
 /// Folders that hold what scores usually depend on.
 const USUALLY_WATCHED: [&str; 6] = ["prompts", "src", "app", "lib", "agent", "agents"];
 
+/// The path comes first, so that an editable install cannot make the base run head's code.
+const PYTHON: &str = r#"PYTHONPATH="$PWD/src:$PWD" python"#;
+
 /// `fields` is the TOML of an inline table, and `exclude` gives each file with what it is.
 pub fn policy_text(
     tree: &Tree,
@@ -77,7 +80,8 @@ fn graders(tree: &Tree, set: &FoundSet, all: &[FoundSet]) -> Vec<String> {
 fn run_line(tree: &Tree, set: &FoundSet) -> String {
     if let Some(config) = set.files.iter().find(|file| stem(file).starts_with("promptfooconfig")) {
         let command = format!(
-            "npx --yes promptfoo eval --no-share -c {} --tests $HELDOUT_CASES -o $HELDOUT_RESULTS",
+            "npx --yes promptfoo eval --config {} --tests \"$HELDOUT_CASES\" --output \"$HELDOUT_RESULTS\" \
+             --no-cache --no-write --no-share --no-table",
             shell_word(config)
         );
         return format!("run = {}\n", command.to_toml_value());
@@ -93,12 +97,15 @@ fn run_line(tree: &Tree, set: &FoundSet) -> String {
         })
     };
     let command = if let Some(task) = mentioning("inspect_ai") {
-        format!("inspect eval {} --log-dir $HELDOUT_RESULTS", shell_word(task))
+        format!(
+            "{PYTHON} -m inspect_ai eval {} -T cases=\"$HELDOUT_CASES\" --log-dir \"$HELDOUT_RESULTS\" --no-fail-on-error",
+            shell_word(task)
+        )
     } else if let Some(tests) = mentioning("pytest") {
-        format!("python -m pytest {} --junitxml $HELDOUT_RESULTS", shell_word(tests))
+        format!("{PYTHON} -m pytest {} --junitxml \"$HELDOUT_RESULTS\"", shell_word(tests))
     } else {
         format!(
-            "python {} $HELDOUT_CASES > $HELDOUT_RESULTS",
+            "{PYTHON} {} \"$HELDOUT_CASES\" > \"$HELDOUT_RESULTS\"",
             shell_word(mentioning("").unwrap_or("eval.py"))
         )
     };

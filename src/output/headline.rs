@@ -74,7 +74,7 @@ pub fn block(report: &Report) -> Option<Block> {
             format!("Release {} is blocked", code(name)),
         ),
         (Command::Check | Command::Release, _) => (Some("Passed".into()), "Blocked".into()),
-        (Command::Compare | Command::Run, _) => (Some("Passed".into()), "Failed".into()),
+        (Command::Compare, _) => (Some("Passed".into()), "Failed".into()),
         (Command::Scan, _) => (Some("No leaks found".into()), "Found".into()),
         _ => (None, "To fix".into()),
     };

@@ -1,0 +1,183 @@
+//! Adopting heldout in a repository that has never heard of it.
+
+use serde_json::{Value, json};
+
+use crate::lifecycle::{bare, inputs};
+use crate::support::*;
+
+fn with_cases(cases: &str) -> Repo {
+    let repo = Repo::empty();
+    repo.write(CASES, cases)
+        .write(PROMPT, "Name the queue.\n")
+        .write("package.json", "{\"name\": \"app\"}");
+    repo.commit("Start");
+    repo
+}
+
+#[test]
+fn it_leaves_the_cases_alone_and_check_passes_after_it() {
+    let repo = with_cases(&bare(0..40));
+    let ran = repo.heldout(&["init", "--owner", "@acme/evals"]);
+    ran.exits(0)
+        .says("held out 10")
+        .says("weaker held-out set")
+        .says("too small")
+        .says("check` passes");
+    assert_eq!(repo.read(CASES), bare(0..40));
+    assert!(repo.read(".github/workflows/heldout.yml").contains("merge_group"));
+    repo.check().finds(&[]);
+
+    let lock = repo.commit("Adopt").read("heldout.lock");
+    assert!((0..40).all(|seed| !lock.contains(&invented(seed)[..13])));
+    repo.heldout(&["init", "--owner", "@acme/evals"]).exits(0).says("Kept");
+    assert_eq!(repo.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn the_split_is_balanced_and_does_not_depend_on_the_order_of_rows() {
+    let label = |seed: u64| if seed < 8 { "fraud" } else { "fine" };
+    let rows: Vec<_> =
+        (0..160).map(|seed| json!({"input": invented(seed), "label": label(seed)})).collect();
+    let held = [rows.clone(), rows.into_iter().rev().collect()].map(|rows| {
+        let repo = with_cases(&jsonl(&rows));
+        repo.heldout(&["init"]).exits(0);
+        inputs(&repo, "held-out")
+    });
+    assert_eq!(held[0], held[1]);
+    assert_eq!(held[0].len(), 40);
+    assert_eq!((0..8).filter(|&seed| held[0].contains(&invented(seed))).count(), 2);
+}
+
+#[test]
+fn groups_near_copies_and_behaviour_tests_stay_on_one_side() {
+    let case =
+        |n: u64, input: String| json!({"id": format!("K-{n:03}"), "input": input, "expected": "a"});
+    let pair = |n: u64| -> [Value; 2] {
+        let [mut first, mut second] = [case(n, invented(n)), case(n + 100, invented(n + 100))];
+        match n % 3 {
+            0 => (first["group"], second["group"]) = (n.into(), n.into()),
+            1 => second["input"] = format!("{} now", invented(n)).into(),
+            _ => second["same_as"] = first["id"].clone(),
+        }
+        [first, second]
+    };
+    let repo = with_cases(&jsonl(&(0..36).flat_map(pair).collect::<Vec<_>>()));
+    repo.heldout(&["init", "--owner", "@a"]).exits(0);
+    let held = inputs(&repo, "held-out");
+    assert_eq!(held.len(), 18);
+    for [first, second] in (0..36).map(pair) {
+        let is_held = |case: &Value| held.contains(case["input"].as_str().unwrap());
+        assert_eq!(is_held(&first), is_held(&second), "{}", first["id"]);
+    }
+    repo.check().finds(&[]);
+}
+
+#[test]
+fn a_case_in_a_prompt_stays_open_and_is_traced_to_its_commit() {
+    let repo = with_cases(&bare(0..24));
+    repo.append(PROMPT, &(0..16).map(|seed| invented(seed) + "\n\n").collect::<String>())
+        .commit("Add examples");
+    let commit = repo.git(&["rev-parse", "--short=7", "HEAD"]);
+    repo.commit("Later")
+        .heldout(&["init"])
+        .exits(0)
+        .says("prompts/system.md:2")
+        .says(&commit)
+        .says("check` passes");
+    let held = inputs(&repo, "held-out");
+    assert!(held.len() == 6 && (0..16).all(|seed| !held.contains(&invented(seed))));
+}
+
+#[test]
+fn results_and_second_copies_are_excluded_but_never_a_training_file() {
+    let repo = with_cases(&bare(0..24));
+    let rows = |row: fn(String) -> Value, count| {
+        jsonl(&(0..count).map(invented).map(row).collect::<Vec<_>>())
+    };
+    let chat = |text| json!({"messages": [{"role": "user", "content": text}, {"role": "assistant", "content": "a"}]});
+    repo.write(
+        "evals/last.jsonl",
+        rows(|input| json!({"input": input, "output": "a", "pass": true}), 24),
+    );
+    repo.write(
+        "backup/cases.csv",
+        (0..24).fold("input,expected\n".to_owned(), |csv, n| csv + &invented(n) + ",a\n"),
+    );
+    repo.write("data/v2.jsonl", rows(chat, 14));
+    repo.heldout(&["init"])
+        .exits(0)
+        .says("Excluded `evals/last.jsonl`")
+        .says("Excluded `backup/cases.csv`")
+        .says("check` passes");
+    assert!(!repo.read("heldout.toml").contains("data/v2.jsonl"));
+    assert_eq!(repo.check()["sets"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn when_a_training_file_has_every_case_it_says_why_check_fails() {
+    let repo = with_cases(&bare(0..20));
+    repo.write("data/train.jsonl", bare(0..20));
+    repo.heldout(&["init"])
+        .exits(0)
+        .says("does not pass yet")
+        .says("heldout rotate --from FILE")
+        .never_says("Excluded");
+}
+
+#[test]
+fn mark_writes_the_same_split_into_the_files() {
+    let [plain, marked] = [&["init"][..], &["init", "--mark"]].map(|args| {
+        let repo = with_cases(&bare(0..20));
+        repo.heldout(args).exits(0);
+        (repo.check().set()["hash"].clone(), repo.read(CASES).matches("held-out").count())
+    });
+    assert_eq!(plain.0, marked.0);
+    assert_eq!((plain.1, marked.1), (0, 5));
+}
+
+#[test]
+fn files_named_after_splits_are_one_set_and_other_files_are_sets_of_their_own() {
+    let repo = with_cases(&bare(0..20));
+    repo.write("evals/tone/dev.jsonl", bare(20..30)).write("evals/tone/test.jsonl", bare(30..35));
+    repo.write("evals/tone/rubric.md", "Be kind.").write(".gitattributes", "*.bin filter=lfs\n");
+    repo.heldout(&["init"]).exits(0);
+    let report = repo.check();
+    assert_eq!(
+        (&report["sets"][1]["name"], &report["sets"][1]["cases"]["held-out"]),
+        (&json!("tone"), &json!(5))
+    );
+    assert!(repo.read("heldout.toml").contains("\ngraders = [\"evals/tone/rubric.md\"]"));
+    assert!(repo.read(".github/workflows/heldout.yml").contains("lfs: true"));
+}
+
+#[test]
+fn unusual_columns_are_listed_and_can_be_named() {
+    let repo = Repo::empty();
+    repo.write(
+        "tickets.csv",
+        (0..12).fold("subject,body,queue\n".to_owned(), |csv, n| {
+            csv + &format!("{},{},billing\n", invented(n), invented(n + 50))
+        }),
+    );
+    repo.heldout(&["init"]).exits(2).says("heldout init FILE");
+    repo.heldout(&["init", "tickets.csv"]).exits(2).says("subject").says("--field");
+    assert!(!repo.path("heldout.toml").exists());
+    repo.heldout(&[
+        "init",
+        "tickets.csv",
+        "--field",
+        "input=subject,body",
+        "--field",
+        "expected=queue",
+    ])
+    .exits(0);
+    assert_eq!(repo.check().set()["cases"]["held-out"], 3);
+}
+
+#[test]
+fn owners_are_added_to_the_file_that_github_reads() {
+    let repo = with_cases(&bare(0..20));
+    repo.write("CODEOWNERS", "*.rs @rust").heldout(&["init", "--owner", "@evals"]).exits(0);
+    assert!(repo.read("CODEOWNERS").starts_with("*.rs @rust\n"));
+    repo.check().finds(&[]);
+}

@@ -1,0 +1,224 @@
+//! The policy: its errors, levels and waivers, and the stricter of two.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const WAIVER: &str = "\n[[allow]]\nrule = \"leak-exact\"\ncase = \"T-004\"\nfile = \"prompts/system.md\"\nreason = \"A stock phrase.\"\n";
+
+#[test]
+fn mistakes_get_their_line_and_the_nearest_name() {
+    let repo = Repo::adopted();
+    for (addition, line, advice) in [
+        ("min-heldout = 0.3\n", ":3", "Did you mean `min-held-out`?"),
+        ("min-held-out = 20\n", ":1", "from 0 to 1"),
+        ("[rules]\nleak-exakt = \"off\"\n", ":4", "Did you mean `leak-exact`?"),
+        ("[rules]\nleak-id = \"warn\"\n", ":4", "Did you mean `warning`?"),
+        (
+            "[[allow]]\nrule = \"leak-exact\"\nreason = \"No.\"\n",
+            ":3",
+            "needs the finding's `case` or `file`",
+        ),
+        ("[[allow]]\nrule = \"regression\"\nreason = \"\"\n", ":3", "`reason` is empty"),
+        ("[sets.support.gate]\nlimits = [{ metric = \"pass\" }]\n", ":1", "needs `min`"),
+        ("cases = oops\n", ":3", "Correct this line"),
+    ] {
+        repo.write("heldout.toml", POLICY.to_owned() + addition);
+        repo.heldout(&["check"]).exits(2).says(&format!("heldout.toml{line}")).says(advice);
+    }
+}
+
+#[test]
+fn a_glob_that_matches_nothing_is_an_error_except_in_exclude() {
+    let repo = Repo::adopted();
+    for addition in
+        ["graders = [\"none/*\"]", "watch = [\"none/*\"]", "[scan]\nextra = [\"none/*\"]"]
+    {
+        repo.write("heldout.toml", POLICY.to_owned() + addition);
+        repo.heldout(&["check"]).exits(2).says("`none/*`").says("matches no file");
+    }
+    repo.write("heldout.toml", POLICY.to_owned() + "[scan]\nexclude = [\"none/*\"]")
+        .heldout(&["check"])
+        .exits(0);
+    repo.write("heldout.toml", POLICY.replace("evals/", "../"))
+        .heldout(&["check"])
+        .exits(2)
+        .says("outside");
+}
+
+#[test]
+fn a_waiver_works_at_once_for_its_own_case_and_file_only() {
+    let repo = Repo::adopted();
+    let report = repo.append(PROMPT, ticket(4)).append("heldout.toml", WAIVER).check();
+    assert_eq!(report.finds(&[])["waived"][0]["reason"], "A stock phrase.");
+    repo.heldout(&["check", "--format", "markdown"]).exits(0).says("A stock phrase.");
+
+    let report =
+        repo.write("other.md", ticket(4)).append(PROMPT, &format!("\n\n{}", ticket(8))).check();
+    report.finds(&["leak-exact", "leak-exact"]);
+}
+
+#[test]
+fn removing_a_waived_copy_leaves_only_its_unused_waiver() {
+    let repo = Repo::adopted();
+    repo.append(PROMPT, ticket(4)).append("heldout.toml", WAIVER).land();
+    let report = repo.write(PROMPT, "Name the queue.\n").check();
+    assert_eq!(report.finds(&["unused-waiver"]).finding("unused-waiver")["line"], 4);
+    assert_eq!(report["verdict"], "pass");
+}
+
+#[test]
+fn a_change_cannot_switch_off_the_check_that_it_would_fail() {
+    for loosening in [
+        format!("{POLICY}[scan]\nexclude = [\"prompts\"]\n"),
+        format!("{POLICY}[rules]\nleak-exact = \"off\"\n"),
+        format!("{POLICY}[rules]\nleak-exact = \"warning\"\n"),
+        String::new(),
+    ] {
+        let repo = Repo::adopted();
+        repo.write("heldout.toml", &loosening);
+        assert_eq!(repo.check().finds(&["policy-loosened"])["verdict"], "pass");
+        repo.append(PROMPT, ticket(4));
+        assert_eq!(
+            repo.check().finds(&["leak-exact", "policy-loosened"])["verdict"],
+            "fail",
+            "{loosening}"
+        );
+    }
+}
+
+#[test]
+fn a_change_to_the_policy_alone_unblocks_a_team() {
+    let repo = Repo::adopted();
+    repo.append(PROMPT, ticket(4)).land();
+    assert_eq!(repo.check().finds(&["leak-exact"]).finding("leak-exact")["new"], false);
+    repo.append("heldout.toml", "[scan]\nexclude = [\"prompts/*.md\"]\n")
+        .heldout(&["check"])
+        .exits(0);
+    repo.land().append(PROMPT, "More.").check().finds(&[]);
+}
+
+#[test]
+fn a_dropped_set_is_judged_even_when_its_files_go_too() {
+    let repo = Repo::adopted();
+    repo.write("heldout.toml", "").remove(CASES).check().finds(&["policy-loosened"]);
+    repo.append(PROMPT, ticket(4)).check().finds(&["leak-exact", "policy-loosened"]);
+}
+
+#[test]
+fn a_lowered_share_does_not_judge_the_cases_that_need_it() {
+    let repo = Repo::adopted();
+    repo.append("heldout.toml", "min-held-out = 0.1\n")
+        .heldout(&["retire", "T-004", "T-008"])
+        .exits(0);
+    repo.check().finds(&["held-out-share", "policy-loosened"]);
+}
+
+#[test]
+fn every_weakened_setting_of_a_set_is_named() {
+    let gate = "[sets.support.gate]\npositive = \"billing\"\ncalibration = 0.05\nmetrics.tone = {}\n\
+                costs = { false-positive = 1, false-negative = 9 }\nlimits = [{ metric = \"pass\", min = 0.8 }]\n";
+    let strict =
+        format!("{POLICY}watch = [\"prompts\", \"CODEOWNERS\"]\nstale-after-days = 90\n{gate}");
+    let repo = Repo::adopted_with(&strict, &cases());
+    for (old, new, what) in [
+        ("min = 0.8", "min = 0.7", "limit on `pass`"),
+        ("min = 0.8", "min = 0.8, max-drop = 0.2", "allows `pass` to drop"),
+        ("0.05", "0.2", "`calibration`"),
+        ("metrics.tone = {}", "", "metric `tone`"),
+        ("metrics.tone = {}", "metrics.tone = {}\nmetric = \"tone\"", "headline"),
+        ("\"billing\"", "\"shipping\"", "`positive`"),
+        ("= 9 }", "= 2 }", "`costs`"),
+        (", \"CODEOWNERS\"", "", "narrows `watch`"),
+        ("= 90", "= 900", "`stale-after-days`"),
+    ] {
+        repo.write("heldout.toml", strict.replace(old, new)).check().finds(&["policy-loosened"]);
+        repo.heldout(&["check"]).says(what);
+    }
+    repo.write("heldout.toml", strict.replace("min = 0.8", "min = 0.9").replace("0.05", "0.01"))
+        .check()
+        .finds(&[]);
+}
+
+#[test]
+fn a_level_can_be_raised() {
+    let repo = Repo::adopted();
+    repo.append(PROMPT, ticket(1));
+    assert_eq!(repo.check().finds(&["missing-sibling"])["verdict"], "pass");
+    repo.append("heldout.toml", "[rules]\nmissing-sibling = \"error\"\n")
+        .heldout(&["check"])
+        .exits(1);
+
+    let sibling =
+        json!({"id": "T-021", "input": invented(1), "expected": "billing", "sibling_of": "T-001"});
+    repo.append(CASES, &jsonl(&[sibling])).heldout(&["bump"]).exits(0);
+    assert_eq!(repo.check().finds(&[]).set()["shown"], json!(["T-001"]));
+}
+
+#[test]
+fn moving_a_prompt_shows_the_model_nothing_new() {
+    let repo = Repo::adopted();
+    repo.append(PROMPT, ticket(1)).land().git(&["mv", PROMPT, "prompts/main.md"]);
+    repo.check().finds(&[]);
+}
+
+#[test]
+fn the_policy_the_lock_and_the_cases_each_need_an_owner() {
+    let repo = Repo::adopted();
+    repo.write("CODEOWNERS", "heldout.* @a\n")
+        .heldout(&["check"])
+        .exits(0)
+        .says("no-owner")
+        .says(CASES);
+    repo.append("CODEOWNERS", "/evals/ @a\n").check().finds(&[]);
+    repo.write(".github/CODEOWNERS", "# GitHub reads only this one.\n")
+        .check()
+        .finds(&["no-owner"]);
+}
+
+#[test]
+fn cases_go_stale_with_age() {
+    let repo = Repo::adopted();
+    let today = heldout::lock::today();
+    let since = |days: i64| format!("since = \"{}\"", today - jiff::Span::new().days(days));
+    repo.replace("heldout.lock", &since(0), &since(180)).check().finds(&[]);
+    repo.replace("heldout.lock", &since(180), &since(181))
+        .heldout(&["check"])
+        .exits(0)
+        .says("5 stale held-out cases");
+}
+
+#[test]
+fn a_held_out_case_of_one_set_that_is_open_in_another_is_found() {
+    let repo = Repo::adopted();
+    let case =
+        |n: u64| json!({"id": format!("S-{n:03}"), "input": invented(n), "held_out": n == 1});
+    let twin = json!({"id": "S-009", "input": ticket(4), "held_out": false});
+    repo.write("evals/second.jsonl", jsonl(&[case(1), case(2), twin]));
+    repo.append("heldout.toml", "[sets.second]\ncases = \"evals/second.jsonl\"\n")
+        .heldout(&["bump"])
+        .exits(0);
+    repo.heldout(&["check"])
+        .exits(1)
+        .says("split-overlap")
+        .says("heldout retire --set support T-004");
+    repo.heldout(&["check", "--set", "second"]).exits(0);
+    repo.heldout(&["export", "--split", "dev"]).exits(2).says("--set");
+    repo.heldout(&["retire", "T-004"]).exits(0);
+    assert_eq!(repo.check().finds(&[])["sets"][1]["version"], 2);
+}
+
+#[test]
+fn every_rule_has_a_page_and_the_docs_are_the_same_pages() {
+    let repo = Repo::folder();
+    for rule in heldout::rules::RULES {
+        repo.heldout(&["explain", rule.id]).exits(0).says(rule.id);
+        assert!(rule.page.len() > 200, "{}", rule.id);
+    }
+    repo.heldout(&["explain", "leak-exakt"]).exits(2).says("Did you mean `leak-exact`?");
+    assert_eq!(
+        repo.heldout(&["explain", "--format", "markdown"]).stdout,
+        include_str!("../../docs/rules.md"),
+        "run `heldout explain --format markdown > docs/rules.md`"
+    );
+}

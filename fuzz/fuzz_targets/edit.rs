@@ -42,7 +42,10 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     }
     if let Ok(edited) = edit::append(file, Some(bytes), &picked, fields, Some(split)) {
         let after = cases(file, &edited).expect("the file still reads");
-        assert_eq!((&after[..before.len()], after.len()), (&before[..], before.len() + marks.len()));
+        assert_eq!(
+            (&after[..before.len()], after.len()),
+            (&before[..], before.len() + marks.len())
+        );
     }
     if let Ok(created) = edit::append(target, None, &picked, fields, None) {
         assert_eq!(cases(target, &created).map(|it| it.len()), Some(positions.len()));

@@ -3,8 +3,10 @@
 use anyhow::{Result, anyhow};
 use bytes::Bytes;
 use jiff::{Timestamp, civil, tz::Offset};
+use parquet::basic::{LogicalType, TimeUnit};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::{Field, Row};
+use parquet::schema::types::Type;
 use sha2::{Digest, Sha256};
 
 use super::limits::{self, Budget};
@@ -25,9 +27,11 @@ pub fn for_each(
     let mut rows =
         guarded(|| reader.get_row_iter(None).ok()).flatten().ok_or_else(|| fail(DAMAGED))?;
     let mut budget = Budget::for_file(bytes.len());
+    let columns = reader.metadata().file_metadata().schema().get_fields();
+    let nanoseconds: Vec<_> = columns.iter().map(|column| holds_nanoseconds(column)).collect();
     for number in 1.. {
         let next = guarded(|| match rows.next().transpose().map_err(|_| DAMAGED)? {
-            Some(row) => object(row, &mut budget).map(Some),
+            Some(row) => object(with_timestamps(row, &nanoseconds), &mut budget).map(Some),
             None => Ok(None),
         });
         let Some(value) = next.unwrap_or(Err(DAMAGED)).map_err(fail)? else { break };
@@ -64,6 +68,24 @@ pub fn schema_size(bytes: &[u8]) -> Option<u64> {
     let [0x15, _, 0x19, 0xfc, varint @ ..] = footer else { return None };
     let last = varint.iter().take(9).position(|byte| byte & 0x80 == 0)?;
     Some(varint[..=last].iter().rev().fold(0, |size, byte| size << 7 | u64::from(byte & 0x7f)))
+}
+
+/// pandas writes its timestamps so, and the row reader gives them as bare numbers.
+fn holds_nanoseconds(column: &Type) -> bool {
+    let logical = column.get_basic_info().logical_type_ref();
+    matches!(logical, Some(LogicalType::Timestamp(it)) if it.unit == TimeUnit::NANOS)
+}
+
+fn with_timestamps(row: Row, nanoseconds: &[bool]) -> Row {
+    let mut columns = row.into_columns();
+    for ((_, field), _) in columns.iter_mut().zip(nanoseconds).filter(|(_, is)| **is) {
+        if let Field::Long(count) = *field
+            && let Ok(moment) = Timestamp::from_nanosecond(count.into())
+        {
+            *field = Field::Str(Offset::UTC.to_datetime(moment).to_string());
+        }
+    }
+    Row::new(columns)
 }
 
 fn object(row: Row, budget: &mut Budget) -> Result<Value, &'static str> {

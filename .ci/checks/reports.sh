@@ -59,7 +59,8 @@ reports blocked 1
 check-jsonschema --schemafile "$schemas/policy.schema.json" heldout.toml
 cd ..
 check-jsonschema --schemafile "$schemas/report.schema.json" passed.json blocked.json
-check-jsonschema --schemafile "${sarif_schemas[0]}" --default-filetype json passed.sarif blocked.sarif
+check-jsonschema --schemafile "${sarif_schemas[0]}" --regex-variant python --default-filetype json \
+  passed.sarif blocked.sarif
 grep -q suppressions blocked.sarif
 junitparser verify passed.junit
 status=0

@@ -29,7 +29,7 @@ awk -v folder="$workflows" '
   /^```/ { file = ""; first = ($0 == "```yaml"); next }
   first { if (/^name:/) file = folder "/recipe-" ++count ".yml"; first = 0 }
   file { print > file }
-' README.md docs/*.md
+' <(git grep -h '' -- README.md docs/'*.md')
 test -f "$workflows/recipe-1.yml"
 
 # Writes what `init` makes of a repository with this policy, or with none.

@@ -32,18 +32,22 @@ awk -v folder="$workflows" '
 ' <(git grep -h '' -- README.md docs/'*.md')
 test -f "$workflows/recipe-1.yml"
 
-# Writes what `init` makes of a repository with this policy, or with none.
+# Writes what `init` makes of a repository with this policy and Git LFS, or with neither.
 starter() (
   git init --quiet --initial-branch main "$scratch/$1" && cd "$scratch/$1"
   mkdir evals
   for n in {1..8}; do echo "{\"id\": \"T-$n\", \"input\": \"Question $n?\", \"expected\": \"$n\"}"; done >evals/cases.jsonl
-  if [[ -n $2 ]]; then printf '%b' "$2" >heldout.toml; fi
+  if [[ -n $2 ]]; then
+    printf '%b' "$2" >heldout.toml
+    echo '*.parquet filter=lfs' >.gitattributes
+  fi
   "$HELDOUT" init >/dev/null
   cp .github/workflows/heldout.yml "$workflows/$1.yml"
 )
 starter plain ''
 starter with-evals '[sets.evals]\ncases = ["evals/cases.jsonl"]\nrun = "true"\n'
 grep -q 'heldout run' "$workflows/with-evals.yml"
+grep -q 'lfs fetch' "$workflows/with-evals.yml"
 
 check-jsonschema --builtin-schema vendor.github-actions action.yml setup/action.yml
 check-jsonschema --builtin-schema vendor.github-workflows "$workflows"/*.yml

@@ -6,11 +6,11 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Map, Value};
 
 use super::check::{BaseChoice, Request, check};
-use super::{TROUBLE, print, print_report};
+use super::{print, print_report, trouble};
 use crate::cli;
 use crate::facts::Occasion;
 use crate::github::api::{self, Api};
@@ -27,14 +27,21 @@ use crate::source::write::{self, STATE_FOLDER};
 const REPORT_FILE: &str = "report.json";
 
 pub(super) fn run() -> Result<ExitCode> {
-    let event = Event::from_env()?;
-    runner::enter_workspace()?;
+    runner::ensure_present()?;
+    let event = match runner::enter_workspace().and_then(|()| Event::from_env()) {
+        Ok(event) => event,
+        Err(error) => return fail(&runner::describe(&error)),
+    };
     let config = Inputs::config();
     let state = config.with_file_name(STATE_FOLDER);
     if let (Kind::WorkflowRun(run), Some(report)) = (&event.kind, Inputs::report()) {
         return post_for(run, &report).or_else(|error| fail(&runner::describe(&error)));
     }
-    let (comment, status) = match judge(&event, &config, &state) {
+    // Not even a crash may leave an earlier run's comment standing.
+    let judged = std::panic::catch_unwind(|| judge(&event, &config, &state)).unwrap_or_else(|_| {
+        Err(anyhow!("heldout crashed, which is a bug. The job's log says where."))
+    });
+    let (comment, status) = match judged {
         Ok(report) => (Comment::of_report(&report), publish(&report, &config, &state)?),
         Err(error) => {
             let error = runner::describe(&error);
@@ -70,7 +77,7 @@ fn judge(event: &Event, config: &Path, state: &Path) -> Result<Report> {
         }
         _ => {}
     }
-    let clone = match Home::find(Some(config)) {
+    let mut clone = match Home::find(Some(config)) {
         Err(error) if !Path::new(".git").exists() => {
             bail!(
                 "{error:#}
@@ -79,6 +86,8 @@ The workspace has no clone. Run actions/checkout first, on a runner that has git
         }
         home => home?.repository,
     };
+    // Asked about a commit that it lacks, a partial clone would fetch it into the workspace.
+    clone.git = clone.git.with_env("GIT_NO_LAZY_FETCH", "1");
     let remote = Remote::of(&clone)?;
     let base = base::find(event, inputs.base.as_deref(), &clone, &remote)?;
     let mut report = check(&Request {
@@ -139,7 +148,7 @@ fn fail(error: &str) -> Result<ExitCode> {
     let summary = output::markdown_of_failure(error);
     warn_if_failed("Could not write the job summary", runner::write_summary(&summary));
     warn_if_failed("Could not set the outputs", runner::set_output("verdict", "error"));
-    Ok(ExitCode::from(TROUBLE))
+    Ok(trouble(error))
 }
 
 fn post(comment: &Comment, pull: &PullRequest) -> Result<()> {

@@ -34,12 +34,13 @@ use crate::rules::RULES;
 const TROUBLE: u8 = 2;
 
 pub fn main(cli: Cli) -> ExitCode {
-    execute(cli).unwrap_or_else(|error| {
-        let message = output::inert(&format!("{error:#}"));
-        // With standard error gone too, the exit status is all there is to say.
-        let _ = writeln!(std::io::stderr(), "error: {message}");
-        ExitCode::from(TROUBLE)
-    })
+    execute(cli).unwrap_or_else(|error| trouble(&format!("{error:#}")))
+}
+
+fn trouble(error: &str) -> ExitCode {
+    // With standard error gone too, the exit status is all there is to say.
+    let _ = writeln!(std::io::stderr(), "error: {}", output::inert(error));
+    ExitCode::from(TROUBLE)
 }
 
 fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {

@@ -114,13 +114,11 @@ impl Checkout<'_> {
 
     /// An earlier step may have committed on top of what was checked out.
     fn descends_from(&self, id: &str) -> Result<bool> {
-        // Asking about an id that a partial clone lacks would make it fetch, so its history is listed.
-        Ok(self.head == id
-            || self
-                .clone
-                .git
-                .ask(&["rev-list", "HEAD"])?
-                .is_some_and(|ids| ids.lines().any(|known| known == id)))
+        Ok(self
+            .clone
+            .git
+            .ask(&["merge-base", "--is-ancestor", "--end-of-options", id, "HEAD"])?
+            .is_some())
     }
 
     /// From the commit itself: a shallow clone hides its parents from every other command.

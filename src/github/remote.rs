@@ -35,7 +35,7 @@ impl<'a> Remote<'a> {
 
     /// A commit, from the clone if it has all of it. `id` is a full id.
     pub fn revision(&self, id: &str, name: Option<&str>) -> Result<Revision> {
-        // A partial clone fetches what it lacks into itself, so it is not even asked.
+        // A partial clone may have the commit and lack its files.
         let is_partial =
             self.clone.git.ask(&["config", "--get-regexp", r"\.(promisor|partialclone)$"])?;
         let git = if is_partial.is_none() && self.clone.find(id)?.is_some() {

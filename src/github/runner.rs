@@ -73,6 +73,10 @@ pub(super) fn required(name: &str) -> Result<String> {
     })
 }
 
+pub fn ensure_present() -> Result<()> {
+    required("GITHUB_EVENT_NAME").map(drop)
+}
+
 pub fn enter_workspace() -> Result<()> {
     let workspace = variable("GITHUB_WORKSPACE").unwrap_or(".".to_owned());
     std::env::set_current_dir(workspace).context("could not open `GITHUB_WORKSPACE`")

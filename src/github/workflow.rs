@@ -11,6 +11,15 @@ pub const ACTION: &str = match option_env!("HELDOUT_ACTION") {
     None => "YOUR_ORG/heldout@main",
 };
 
+/// The checkout's `lfs: true` fetches head's files only.
+const LFS_STEP: &str = r#"      - name: Fetch the base's files from Git LFS
+        continue-on-error: true # a first push has no base, and the check says if it misses a file
+        run: git -c credential.helper='!gh auth git-credential' lfs fetch origin "$(git rev-parse "$BASE")"
+        env:
+          GH_TOKEN: ${{ github.token }}
+          BASE: ${{ github.event.pull_request && 'HEAD^1' || github.event.merge_group.base_sha || github.event.before }}
+"#;
+
 pub struct Starter {
     pub default_branch: String,
     /// Whether the repository keeps files in Git LFS.
@@ -37,19 +46,28 @@ pub fn starter(starter: &Starter) -> String {
         yaml_string(&folder.map_or("heldout".to_owned(), |folder| format!("heldout ({folder})")));
     let state = folder.map_or(".heldout".to_owned(), |folder| format!("{folder}/.heldout"));
     let mut checkout = String::new();
-    let mut evals = String::new();
+    let mut steps = String::new();
     let mut inputs = String::new();
+    if starter.lfs || starter.runs_evals {
+        checkout += "          fetch-depth: 0 # a step below needs the base\n";
+    }
     if starter.lfs {
         checkout += "          lfs: true\n";
+        steps += LFS_STEP;
     }
     if let Some(config) = &starter.config {
         inputs += &format!("          config: {}\n", yaml_string(config));
     }
     if starter.runs_evals {
-        checkout += "          fetch-depth: 0 # `heldout run` checks out the base\n";
-        evals = eval_steps(starter.config.as_deref(), &state);
+        steps += &eval_steps(starter.config.as_deref(), &state);
         inputs += "          require-results: ${{ github.event_name != 'push' }}\n";
     }
+    let condition = match starter.runs_evals {
+        true => {
+            "        if: ${{ !cancelled() }} # so that a failed eval leaves no old comment standing\n"
+        }
+        false => "",
+    };
     if !inputs.is_empty() {
         inputs.insert_str(0, "        with:\n");
     }
@@ -82,8 +100,8 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-{checkout}{evals}      - uses: {ACTION}
-{inputs}"
+{checkout}{steps}      - uses: {ACTION}
+{condition}{inputs}"
     )
 }
 
@@ -95,7 +113,8 @@ fn eval_steps(config: Option<&str>, state: &str) -> String {
     format!(
         "      - uses: {setup}
       # Results are kept by content, so a side that has been run is not run again.
-      - uses: actions/cache@v6
+      - uses: actions/cache/restore@v6
+        id: cache
         with:
           path: {state}
           key: ${{{{ github.workflow }}}}-${{{{ github.sha }}}}
@@ -106,6 +125,11 @@ fn eval_steps(config: Option<&str>, state: &str) -> String {
         env:
           # A push has nothing to compare with: it fills the cache for the next pull request.
           BASE: ${{{{ github.event.pull_request && 'HEAD^1' || github.event.merge_group.base_sha || 'HEAD' }}}}
+      - uses: actions/cache/save@v6
+        if: ${{{{ !cancelled() && steps.cache.outputs.cache-hit != 'true' }}}}
+        with:
+          path: {state}
+          key: ${{{{ steps.cache.outputs.cache-primary-key }}}}
 "
     )
 }

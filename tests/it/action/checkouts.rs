@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::job::Hosted;
-use crate::support::{CASES, POLICY, PROMPT, Repo, cases, invented, jsonl, ticket};
+use super::github::BASIC;
+use super::job::{Hosted, Job};
+use crate::support::{CASES, POLICY, PROMPT, Ran, Repo, cases, invented, jsonl, ticket};
 
 const MERGE: &str = "refs/pull/7/merge";
 const ALL_BRANCHES: &str = "+refs/heads/*:refs/remotes/origin/*";
@@ -121,7 +122,10 @@ fn a_sparse_checkout_fails_for_what_it_leaves_out_and_works_otherwise() {
     hosted.repo.replace(CASES, "for April", "for May").heldout(&["bump"]).exits(0);
     let run = |folders: &[&str]| {
         let job = hosted.pull_request();
-        job.check_out(&hosted.id(MERGE), &["--depth=2", "--filter=blob:none"], folders).run()
+        let job = job.check_out(&hosted.id(MERGE), &["--depth=2", "--filter=blob:none"], folders);
+        // With the credentials that a checkout keeps by default, git could fetch into the clone.
+        job.git(&["config", "http.extraHeader", &format!("Authorization: Basic {BASIC}")]);
+        job.run()
     };
     let partial = run(&["evals"]);
     partial.exits(1).says("sparse");
@@ -195,4 +199,27 @@ fn the_policys_command_is_never_run() {
     let done = hosted.pull_request().input("require-results", "true").run();
     done.report().finds(&["incomplete-results"]);
     assert!(!done.path("ran").exists());
+}
+
+/// The steps of the workflow that `init` writes for a policy with `run`.
+#[test]
+fn results_that_an_earlier_step_left_are_found() {
+    let command = r#"sed 's/}$/, "pass": true}/' "$HELDOUT_CASES" > "$HELDOUT_RESULTS""#;
+    let policy = format!("{POLICY}run = {}\n", json!(command));
+    let hosted = Hosted::of(Repo::adopted_with(&policy, &cases()));
+    let run_evals = |job: Job, commit: &str, base: &str| {
+        let job = job.check_out(&hosted.id(commit), &[ALL_BRANCHES], &[]);
+        Ran::of(hosted.repo.command().current_dir(job.workspace()).args(["run", "--base", base]))
+            .exits(0);
+        job.run()
+    };
+    hosted.repo.append(PROMPT, "Be brief.\n");
+    let done = run_evals(hosted.pull_request().input("require-results", "true"), MERGE, "HEAD^1");
+    done.exits(0);
+    assert_eq!(done.report().set()["scores"][0]["label"], "no-clear-change");
+
+    let before = hosted.id("main");
+    hosted.repo.land();
+    run_evals(hosted.job("push", "refs/heads/main", json!({ "before": before })), "main", "HEAD")
+        .exits(0);
 }

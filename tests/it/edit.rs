@@ -205,6 +205,24 @@ fn a_promptfoo_config_gives_tests_that_work_from_another_folder() {
 }
 
 #[test]
+fn a_selection_writes_out_a_configs_assertion_templates() {
+    let config = "assertionTemplates: {json: {type: is-json}}\n\
+                  tests: [{vars: {q: a}, assert: [$ref: '#/assertionTemplates/json']}]";
+    assert_eq!(
+        selected("p.yaml", config, &[0]),
+        "- vars:\n    q: a\n  assert:\n    - type: is-json\n"
+    );
+}
+
+#[test]
+fn a_selection_keeps_an_encoding_that_its_few_cases_do_not_show() {
+    let bytes = b"input\nO\xf9 est pass\xe9e ma commande d\xe9j\xe0 pay\xe9e\n\xe0\xe8\xec\xf2\n";
+    let picked = Picked { file: "a.csv", bytes, positions: &[1] };
+    let (_, selected) = edit::select(&[picked], &Fields::default(), &|_| None).unwrap();
+    assert_eq!(selected, b"input\n\xe0\xe8\xec\xf2\n");
+}
+
+#[test]
 fn the_base_keeps_its_prompts_and_takes_heads_cases_and_graders() {
     let base = "prompts: [old]\nproviders: [echo]\ndefaultTest: {threshold: 1}\ntests: []\n";
     assert_eq!(

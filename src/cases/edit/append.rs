@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::source::Source;
 use super::spelling::Spelling;
@@ -53,10 +53,10 @@ pub fn append(
         let marks: Vec<_> = added.filter_map(|position| Some((position, mark?))).collect();
         marks::mark(&target.reread(target.file, &extended)?, &marks)
     };
-    attempt().with_context(|| {
+    attempt().map_err(|cause| {
         let cases = source.describe(picked.positions);
-        let marked = mark.map(|split| format!(", marked `{split}`")).unwrap_or_default();
-        format!("move {cases} to {} by hand{marked}, then run `heldout bump`", code(target))
+        let marked = mark.map(|split| format!(" and mark the split `{split}`")).unwrap_or_default();
+        super::by_hand(&cause, &format!("Move {cases} to {}{marked}", code(target)))
     })
 }
 

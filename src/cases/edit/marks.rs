@@ -1,6 +1,6 @@
 //! Marking cases, in the way that their file already does.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use foldhash::HashMap;
 
 use super::source::Source;
@@ -24,7 +24,7 @@ pub fn set_marks(
     let source = Source::read(file, bytes, fields)?;
     let positions: Vec<_> = marks.iter().map(|(position, _)| *position).collect();
     source.flags(&positions)?;
-    mark(&source, marks).with_context(|| {
+    mark(&source, marks).map_err(|cause| {
         let sides =
             [Split::HeldOut, Split::Regression, Split::Dev].into_iter().filter_map(|side| {
                 let positions: Vec<_> = marks.iter().filter(|m| m.1 == side).map(|m| m.0).collect();
@@ -32,7 +32,7 @@ pub fn set_marks(
                 Some(format!("to `{side}` for {cases}"))
             });
         let sides = sides.collect::<Vec<_>>().join(", and ");
-        format!("set the split by hand {sides}, then run `heldout bump`")
+        super::by_hand(&cause, &format!("Set the split {sides}"))
     })
 }
 

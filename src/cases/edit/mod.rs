@@ -16,7 +16,7 @@ mod transplant;
 mod tree;
 mod xlsx;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 
 pub use append::append;
 pub use marks::set_marks;
@@ -50,7 +50,10 @@ pub fn remove(file: &str, bytes: &[u8], fields: &Fields, positions: &[usize]) ->
         source.verify(&edited, kept.map(|(reading, _)| (&reading.content, reading.split)))?;
         Ok(edited)
     };
-    attempt().with_context(|| {
-        format!("move {} by hand, then run `heldout bump`", source.describe(positions))
-    })
+    attempt().map_err(|cause| by_hand(&cause, &format!("Move {}", source.describe(positions))))
+}
+
+/// Why an edit was refused, and what to do instead.
+fn by_hand(cause: &anyhow::Error, task: &str) -> anyhow::Error {
+    anyhow!("{cause:#}. {task} by hand, then run `heldout bump`.")
 }

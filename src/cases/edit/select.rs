@@ -149,12 +149,33 @@ fn with_absolute_paths<'a>(
         Some(format!("{}{function}", found.display()))
     };
     let mut row = moving.row.as_ref().clone();
+    if source.layout.is_config {
+        write_out_templates(&mut row, &source.layout.wrapper);
+    }
     if let Value::Object(fields) = &mut row {
         for (name, value) in fields {
             make_absolute(value, name == "vars", &absolute);
         }
     }
     if row == *moving.row { Ok(moving) } else { moving.with_row(row) }
+}
+
+/// Replaces each `$ref: "#/assertionTemplates/name"`, which only works inside the config.
+fn write_out_templates(value: &mut Value, config: &[(String, Value)]) {
+    let template = || {
+        let mut keys = value.get("$ref")?.scalar()?.strip_prefix("#/")?.split('/');
+        let first = keys.next()?;
+        let (_, section) = config.iter().find(|(name, _)| name == first)?;
+        keys.try_fold(section, |value, key| value.get(key)).cloned()
+    };
+    match (template(), value) {
+        (Some(template), value) => *value = template,
+        (_, Value::List(items)) => items.iter_mut().for_each(|it| write_out_templates(it, config)),
+        (_, Value::Object(fields)) => {
+            fields.iter_mut().for_each(|it| write_out_templates(&mut it.1, config))
+        }
+        _ => {}
+    }
 }
 
 /// `is_path` says that a text here is a path even without `file://`, as under `vars`.

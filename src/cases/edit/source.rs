@@ -111,7 +111,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn not_editable(&self) -> anyhow::Error {
-        anyhow!("{} is not JSONL, JSON, YAML or CSV, which are what heldout edits", self.file)
+        anyhow!("cannot edit {}: heldout edits only JSONL, JSON, YAML and CSV", self.file)
     }
 
     /// The file's bytes after these edits.

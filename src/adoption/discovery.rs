@@ -77,7 +77,7 @@ pub fn discover(tree: &Tree, fields: &Fields) -> (Vec<FoundSet>, Vec<String>) {
 }
 
 impl Candidate {
-    fn of(file: &str, rows: &[Row], parts: Vec<String>) -> Option<Self> {
+    fn of(file: &str, rows: &[Box<Row>], parts: Vec<String>) -> Option<Self> {
         let first = &rows.first()?.content;
         let has_expected = rows.iter().any(|row| !row.content.expected.is_empty());
         let is_results = first.other.iter().any(|(name, _)| is_one_of(name, OUTCOMES));

@@ -50,11 +50,11 @@ fn what_is(tree: &Tree, set: &EvalSet, file: &str, has_most: bool) -> Option<&'s
     let bytes = tree.read_named(file).ok()??;
     let rows =
         read_file(tree, file, &bytes, &set.policy.fields).map_or(Vec::new(), |file| file.rows);
-    if rows.iter().any(is_for_learning) {
+    if rows.iter().any(|row| is_for_learning(row)) {
         return None;
     }
     let own: HashSet<_> = set.cases.cases.iter().map(|case| case.fingerprint.clone()).collect();
-    let is_own = |row: &&Row| own.contains(&hash::fingerprint(&row.content.input));
+    let is_own = |row: &&Box<Row>| own.contains(&hash::fingerprint(&row.content.input));
     // A file that has many more rows than these is some other data that the cases leaked into.
     let is_mostly_own = 2 * rows.iter().filter(is_own).count() > rows.len();
     let is_results = match Results::read(file, &bytes, &set.cases, &set.policy) {

@@ -56,7 +56,8 @@ pub struct Case {
     /// The file's id, or else one derived from the input.
     pub id: String,
     pub split: Split,
-    pub row: Row,
+    /// Boxed, so that making a million cases of rows does not hold every row twice.
+    pub row: Box<Row>,
     /// Of all that the case says.
     pub digest: Digest,
     /// Of its input, as the lock remembers it.
@@ -65,7 +66,7 @@ pub struct Case {
 
 impl Case {
     /// On the side that its mark names, else dev.
-    pub fn new(row: Row) -> Self {
+    pub fn new(row: Box<Row>) -> Self {
         let content = &row.content;
         Self {
             id: content.id.clone().unwrap_or_else(|| hash::derived_id(&content.input)),

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 
+use rayon::slice::ParallelSliceMut;
 use serde::ser::{Serialize, Serializer};
 use sha2::{Digest as _, Sha256};
 
@@ -77,10 +78,12 @@ pub fn of_set(cases: impl Iterator<Item = (Split, Digest)>, graders: &[Digest]) 
         .map(|(split, digest)| (split.name(), digest))
         .chain(graders.iter().map(|digest| ("grader", *digest)))
         .collect();
-    lines.sort_unstable();
+    lines.par_sort_unstable();
     let mut hasher = Sha256::new_with_prefix("heldout 1\n");
     for (kind, digest) in lines {
-        hasher.update(format!("{kind} {}\n", hex::encode(digest)));
+        let mut digits = [0; 64];
+        hex::encode_to_slice(digest, &mut digits).expect("two digits for each byte");
+        [kind.as_bytes(), b" ", &digits, b"\n"].into_iter().for_each(|part| hasher.update(part));
     }
     hex::encode(hasher.finalize())
 }

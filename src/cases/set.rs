@@ -56,7 +56,7 @@ fn hash_of(cases: &[Case], graders: &[Digest]) -> String {
 
 /// Makes cases of rows. Equal inputs without ids are numbered by what else they say, so that no
 /// id depends on the order of the rows.
-pub fn identify(rows: Vec<Row>) -> Vec<Case> {
+pub fn identify(rows: Vec<Box<Row>>) -> Vec<Case> {
     let mut cases: Vec<_> = rows.into_par_iter().map(Case::new).collect();
     let mut unnamed: Vec<_> = cases.iter_mut().filter(|case| case.content().id.is_none()).collect();
     unnamed.sort_by(|a, b| (&a.id, a.digest, a.split).cmp(&(&b.id, b.digest, b.split)));

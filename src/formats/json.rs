@@ -59,26 +59,30 @@ pub fn for_each_at(
 }
 
 /// Every top-level value. Outlines reach as far as the lists in a lone value, and their items.
-pub fn documents(file: &str, text: &str) -> Result<Vec<Document>> {
-    let mut documents = Vec::new();
+pub fn documents<'a>(file: &'a str, text: &'a str) -> impl Iterator<Item = Result<Document>> + 'a {
     let mut budget = Budget::for_file(text.len());
     let mut offset = 0;
-    while let Some(start) = next_value(text, offset) {
-        let mut parser = Parser { budget, ..Parser::new(text, start) };
-        let value = parser.next(0).map_err(|fault| fault.explain(file, text, start))?;
+    std::iter::from_fn(move || {
+        let (is_first, start) = (offset == 0, next_value(text, offset)?);
+        let mut parser = Parser { budget: budget.clone(), ..Parser::new(text, start) };
+        let value = match parser.next(0) {
+            Ok(value) => value,
+            Err(fault) => {
+                offset = text.len();
+                return Some(Err(fault.explain(file, text, start)));
+            }
+        };
         offset = parser.offset();
         budget = parser.budget;
-        let is_alone = documents.is_empty() && next_value(text, offset).is_none();
         let outline = match value {
             Value::List(_) => outline(text, start, 1),
-            _ if is_alone => outline(text, start, 2),
+            _ if is_first && next_value(text, offset).is_none() => outline(text, start, 2),
             _ => None,
         };
         let style = if value.scalar().is_some() { Style::Scalar } else { Style::Flow };
         let unexplored = Outline { lead: start, span: start..offset, style, ..Outline::default() };
-        documents.push(Document { value, outline: outline.unwrap_or(unexplored) });
-    }
-    Ok(documents)
+        Some(Ok(Document { value, outline: outline.unwrap_or(unexplored) }))
+    })
 }
 
 /// The outline of the valid value at `start`, to this many levels below it.

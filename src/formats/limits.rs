@@ -25,6 +25,7 @@ const VALUE_BYTES: usize = 64;
 
 /// The memory that a file's values may still take. Aliases, shared strings and compression let
 /// a small file stand for a huge one, so the allowance follows the size of the file.
+#[derive(Clone)]
 pub struct Budget(usize);
 
 impl Budget {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use super::input::plain;
 use crate::cases::{CaseSet, hash};
 use crate::value::Value;
 
@@ -21,12 +22,9 @@ pub fn answer(value: &Value) -> Cow<'_, str> {
         // Python and spreadsheets spell booleans and whole numbers their own way.
         Some("True" | "TRUE") => "true".into(),
         Some("False" | "FALSE") => "false".into(),
-        Some(text) if text.contains('\r') => text.replace("\r\n", "\n").into(),
-        Some(text) => text
-            .strip_suffix(".0")
-            .filter(|whole| whole.parse::<i64>().is_ok())
-            .unwrap_or(text)
-            .into(),
+        Some(text) => {
+            plain(text.strip_suffix(".0").filter(|n| n.parse::<i64>().is_ok()).unwrap_or(text))
+        }
         None => String::from_utf8_lossy(&hash::canonical(value)).into_owned().into(),
     }
 }

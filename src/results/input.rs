@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::quality::FixedState;
+use icu_normalizer::ComposingNormalizerBorrowed;
 
 use crate::cases::read::names;
 use crate::formats::json;
@@ -38,9 +39,16 @@ pub fn wraps(outer: &Value, inner: &Value) -> bool {
     holds_all
 }
 
+/// A text with one spelling of line ends and accents, which systems and harnesses rewrite.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    let text = ComposingNormalizerBorrowed::new_nfc().normalize(text);
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
+}
+
 fn for_each_text(value: &Value, each: &mut dyn FnMut(&str)) {
     match value {
         Value::List(items) => items.iter().for_each(|item| for_each_text(item, each)),
+        Value::Object(fields) if fields.len() == 1 => for_each_text(&fields[0].1, each),
         Value::Object(fields) => {
             let message = value.get("role").and(value.get("content"));
             let part = value.get("text").filter(|_| value.get("type") == Some(&"text".into()));
@@ -54,10 +62,7 @@ fn for_each_text(value: &Value, each: &mut dyn FnMut(&str)) {
         _ => match (value.scalar().unwrap_or("").trim(), json::embedded(&value.prose())) {
             (_, Some(cell)) if !cell.is_empty() => for_each_text(&cell, each),
             ("", _) => {}
-            (text, _) if text.contains('\r') => {
-                each(&text.replace("\r\n", "\n").replace('\r', "\n"))
-            }
-            (text, _) => each(text),
+            (text, _) => each(&plain(text)),
         },
     }
 }

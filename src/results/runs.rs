@@ -59,20 +59,21 @@ pub struct Run {
     pub prediction: Option<Prediction>,
 }
 
-/// A cell for each run. It may end early: the rest are absent.
+/// A cell for each run, in half the space: no value is infinite or NaN, so those stand for the
+/// other two kinds. It may end early, and the rest are absent.
 #[derive(Clone, Debug, Default)]
-pub struct Column(Vec<Cell>);
+pub struct Column(Vec<f64>);
 
 impl Column {
     pub(super) fn set(&mut self, run: usize, cell: Cell) {
         if cell != Cell::Absent {
-            self.0.resize(self.0.len().max(run + 1), Cell::Absent);
-            self.0[run] = cell;
+            self.0.resize(self.0.len().max(run + 1), f64::INFINITY);
+            self.0[run] = cell.value().unwrap_or(f64::NAN);
         }
     }
 
     pub fn get(&self, run: usize) -> Cell {
-        self.0.get(run).copied().unwrap_or_default()
+        self.0.get(run).filter(|x| !x.is_infinite()).map_or(Cell::Absent, |x| Cell::of(*x))
     }
 }
 

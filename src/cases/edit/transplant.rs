@@ -53,7 +53,7 @@ const SEPARATE: &str = "cannot give the base head's cases from this file and kee
 
 fn only_object(file: &str, text: &str, format: Format) -> Result<Document> {
     let mut documents = match format {
-        Format::Json => json::documents(file, text)?,
+        Format::Json => json::documents(file, text).collect::<Result<_>>()?,
         _ => yaml::documents(file, text)?,
     };
     let only = documents.pop().filter(|_| documents.is_empty());

@@ -67,8 +67,20 @@ impl Holder {
     }
 }
 
+type Each<'a> = &'a mut dyn FnMut(Record, bool) -> Result<()>;
+
 impl Layout {
     pub fn of(file: &str, bytes: &[u8], fields: &Fields) -> Result<Self> {
+        let mut records = Vec::new();
+        let layout = Self::stream(file, bytes, fields, &mut |record, _| {
+            records.push(record);
+            Ok(())
+        })?;
+        Ok(Self { records, ..layout })
+    }
+
+    /// Keeps no records, but hands each to `each`, with whether the file is a promptfoo config.
+    pub fn stream(file: &str, bytes: &[u8], fields: &Fields, each: Each) -> Result<Self> {
         if bytes.len() > limits::FILE_BYTES {
             bail!("{file}: a case file can be at most 512 MiB. Split it into several");
         }
@@ -81,11 +93,12 @@ impl Layout {
                 let spent = budget.spend_on_value(name.len() + cell.scalar().map_or(0, str::len));
                 spent.map_err(|problem| formats::error_at(file, &record.place, problem))?;
             }
-            layout.records.push(record);
-            Ok(())
+            each(record, false)
         };
         match Format::of(file, bytes) {
-            Format::Xlsx => layout.records = case_sheets(xlsx::sheets(file, bytes)?, fields),
+            Format::Xlsx => case_sheets(xlsx::sheets(file, bytes)?, fields)
+                .into_iter()
+                .try_for_each(|record| each(record, false))?,
             Format::Parquet => formats::for_each_record(file, bytes, push)?,
             Format::Csv => {
                 let mut spans = Vec::new();
@@ -97,13 +110,15 @@ impl Layout {
             }
             Format::Json => {
                 let text = formats::decode(bytes);
-                let documents = json::documents(file, &text)?;
-                let may_wrap = documents.len() == 1 && formats::extension(file) != "jsonl";
-                layout.gather(file, &text, documents, may_wrap.then_some(fields))?;
+                let may_wrap =
+                    formats::extension(file) != "jsonl" && !json::has_several_values(&text);
+                let documents = json::documents(file, &text);
+                layout.gather(file, &text, documents, may_wrap.then_some(fields), each)?;
             }
             Format::Yaml => {
                 let text = formats::decode(bytes);
-                layout.gather(file, &text, yaml::documents(file, &text)?, Some(fields))?;
+                let documents = yaml::documents(file, &text)?.into_iter().map(Ok);
+                layout.gather(file, &text, documents, Some(fields), each)?;
             }
         }
         Ok(layout)
@@ -120,12 +135,14 @@ impl Layout {
         &mut self,
         file: &str,
         text: &str,
-        documents: Vec<Document>,
+        documents: impl Iterator<Item = Result<Document>>,
         fields: Option<&Fields>,
+        each: Each,
     ) -> Result<()> {
         let mut lines = Lines::new(text);
-        let mut holders = Vec::with_capacity(documents.len());
-        for Document { value, outline } in documents {
+        let mut holders = Vec::new();
+        for document in documents {
+            let Document { value, outline } = document?;
             let list = fields.map_or(Ok(None), |fields| list_in(file, value.fields(), fields))?;
             let (holds, items) = match (value, list) {
                 (Value::List(items), _) => (Holds::List, items),
@@ -152,7 +169,7 @@ impl Layout {
                     self.references.push(record);
                 } else if !record.value.is_empty() {
                     holder.cases.push(index);
-                    self.records.push(record);
+                    each(record, self.is_config)?;
                 }
             }
             holders.push(holder);

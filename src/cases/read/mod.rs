@@ -15,6 +15,7 @@ mod unclear;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 
 pub(super) use content::read_row_as;
 pub use content::{Reading, read_row};
@@ -24,6 +25,7 @@ use references::References;
 use super::{Row, hash};
 use crate::config::Fields;
 use crate::formats::{self, Format, Outline, Record, Style, error_at};
+use crate::value::Value;
 use crate::wording::code;
 
 /// The fields beside a list of cases that decide their scores: promptfoo's and pydantic-evals'.
@@ -36,7 +38,7 @@ pub type Open<'a> = &'a dyn Fn(&str) -> Result<Vec<(String, Vec<u8>)>>;
 #[derive(Clone, Debug, Default)]
 pub struct CaseFile {
     /// A row from a file that this one refers to has that file's name, and its position there.
-    pub rows: Vec<Row>,
+    pub rows: Vec<Box<Row>>,
     /// The digests of the graders that the file itself declares.
     pub graders: Vec<hash::Digest>,
     /// Other files that the cases came from, or whose text is a case's input.
@@ -48,9 +50,9 @@ pub struct CaseFile {
 }
 
 pub fn read(file: &str, bytes: &[u8], fields: &Fields, open: Open) -> Result<CaseFile> {
-    let layout = Layout::of(file, bytes, fields)?;
     let mut reader =
         Reader { fields, config: file, references: References::new(open), rows: Vec::new() };
+    let layout = reader.add(file, bytes, false)?;
     let mut graders = Vec::new();
     for (name, value) in &layout.wrapper {
         if GRADERS.contains(&name.as_str()) && !value.is_empty() {
@@ -59,8 +61,6 @@ pub fn read(file: &str, bytes: &[u8], fields: &Fields, open: Open) -> Result<Cas
         }
     }
     let rest = rest(bytes, &layout);
-    let is_promptfoo = layout.is_config;
-    reader.add(file, layout, is_promptfoo)?;
     let References { mut case_files, mut grader_files, .. } = reader.references;
     for files in [&mut case_files, &mut grader_files] {
         files.sort_unstable();
@@ -74,50 +74,56 @@ struct Reader<'a> {
     /// The file that was asked for. References start from its folder.
     config: &'a str,
     references: References<'a>,
-    rows: Vec<Row>,
+    #[expect(clippy::vec_box, reason = "each box moves into its case")]
+    rows: Vec<Box<Row>>,
 }
 
 impl Reader<'_> {
-    fn add(&mut self, file: &str, layout: Layout, is_promptfoo: bool) -> Result<()> {
-        if let Some(first) = layout.records.first() {
-            refuse_repeated_columns(file, first)?;
-        }
-        let name: Arc<str> = file.into();
-        self.rows.reserve(layout.records.len());
-        for (position, Record { mut value, place }) in layout.records.into_iter().enumerate() {
-            let mut written_input = None;
-            if (is_promptfoo || promptfoo::is_test(value.fields())) && references::may_refer(&value)
-            {
-                let written = read_row_as(value.clone(), self.fields, is_promptfoo).ok();
-                let input = written.map(|reading| Box::new(reading.content.input));
-                written_input = input.filter(|input| references::may_refer(input));
-                let resolved = self.references.resolve_test(self.config, &mut value);
-                resolved.with_context(|| place.in_file(file))?;
+    /// Returns the file's layout, without its records.
+    fn add(&mut self, file: &str, bytes: &[u8], is_promptfoo: bool) -> Result<Layout> {
+        /// Enough rows to share among threads, and too few to take memory.
+        const BATCH: usize = 4096;
+        let (name, fields) = (Arc::from(file), self.fields);
+        let (mut batch, mut position) = (Vec::new(), 0);
+        let layout = Layout::stream(file, bytes, fields, &mut |mut record, is_config| {
+            if position == 0 {
+                refuse_repeated_columns(file, &record)?;
             }
-            // If the first row has no input, the file's names are at fault, and are listed.
-            let first = (position == 0).then(|| value.clone());
-            let Reading { content, split, .. } = read_row_as(value, self.fields, is_promptfoo)
-                .map_err(|problem| error_at(file, &place, problem))?;
-            if content.input.is_empty() {
-                let problem = match &first {
-                    Some(row) => unclear::no_input(row, self.fields),
-                    None => "the case has no input. Fill it in, or remove the case".to_owned(),
-                };
-                return Err(error_at(file, &place, problem));
-            }
-            self.rows.push(Row {
-                content,
-                mark: split,
-                file: name.clone(),
-                place,
-                position,
-                written_input,
-            });
-        }
+            let is_promptfoo = is_promptfoo || is_config;
+            let written_input = self.resolve(file, &mut record, is_promptfoo)?;
+            batch.push(Unread { record, position, is_promptfoo, written_input });
+            position += 1;
+            if batch.len() == BATCH { self.read_batch(&name, &mut batch) } else { Ok(()) }
+        })?;
+        self.read_batch(&name, &mut batch)?;
         for reference in &layout.references {
             self.follow(file, reference).with_context(|| reference.place.in_file(file))?;
         }
-        Ok(())
+        Ok(layout)
+    }
+
+    /// Loads the files that a promptfoo test refers to. Gives its input as written, if that does.
+    fn resolve(
+        &mut self,
+        file: &str,
+        record: &mut Record,
+        is_promptfoo: bool,
+    ) -> Result<Option<Box<Value>>> {
+        let Record { value, place } = record;
+        if !(is_promptfoo || promptfoo::is_test(value.fields())) || !references::may_refer(value) {
+            return Ok(None);
+        }
+        let written = read_row_as(value.clone(), self.fields, is_promptfoo).ok();
+        self.references.resolve_test(self.config, value).with_context(|| place.in_file(file))?;
+        let input = written.map(|reading| Box::new(reading.content.input));
+        Ok(input.filter(|input| references::may_refer(input)))
+    }
+
+    fn read_batch(&mut self, file: &Arc<str>, batch: &mut Vec<Unread>) -> Result<()> {
+        let fields = self.fields;
+        let rows: Vec<_> =
+            batch.par_drain(..).with_min_len(256).map(|row| row.read(file, fields)).collect();
+        rows.into_iter().try_for_each(|row| row.map(|row| self.rows.push(row)))
     }
 
     fn follow(&mut self, file: &str, reference: &Record) -> Result<()> {
@@ -131,10 +137,42 @@ impl Reader<'_> {
         );
         anyhow::ensure!(file == self.config, "list these tests in {}", code(self.config));
         for (name, bytes) in self.references.open(file, path)? {
-            self.add(&name, Layout::of(&name, &bytes, self.fields)?, true)?;
+            self.add(&name, &bytes, true)?;
             self.references.case_files.push(name);
         }
         Ok(())
+    }
+}
+
+struct Unread {
+    record: Record,
+    position: usize,
+    is_promptfoo: bool,
+    written_input: Option<Box<Value>>,
+}
+
+impl Unread {
+    fn read(self, file: &Arc<str>, fields: &Fields) -> Result<Box<Row>> {
+        let Self { record: Record { value, place }, position, is_promptfoo, written_input } = self;
+        // If the first row has no input, the file's names are at fault, and are listed.
+        let first = (position == 0).then(|| value.clone());
+        let Reading { content, split, .. } = read_row_as(value, fields, is_promptfoo)
+            .map_err(|problem| error_at(file, &place, problem))?;
+        if content.input.is_empty() {
+            let problem = match &first {
+                Some(row) => unclear::no_input(row, fields),
+                None => "the case has no input. Fill it in, or remove the case".to_owned(),
+            };
+            return Err(error_at(file, &place, problem));
+        }
+        Ok(Box::new(Row {
+            content,
+            mark: split,
+            file: file.clone(),
+            place,
+            position,
+            written_input,
+        }))
     }
 }
 

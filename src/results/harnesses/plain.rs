@@ -39,6 +39,15 @@ enum Meaning {
 }
 
 impl Meaning {
+    fn names_the_case(self) -> bool {
+        matches!(self, Self::Id | Self::Name | Self::Input | Self::Metadata)
+    }
+
+    fn is_number(self) -> bool {
+        use Meaning::*;
+        matches!(self, Score | NamedScore | Probability | Cost | Latency)
+    }
+
     fn is_outcome(self) -> bool {
         use Meaning::*;
         matches!(self, Pass | Score | Scores | NamedScore | Prediction | Output | Error | Skipped)
@@ -74,7 +83,16 @@ pub fn read(source: &Source, collector: &mut Collector) -> Result<()> {
         fields: source.fields,
         decimal_commas: is_table && csv::delimiter(source.file, &source.text) == b';',
         meanings: HashMap::default(),
+        has_commas: false,
+        has_thousands: false,
     };
+    let mut meanings = source.keys.iter().filter_map(|key| reader.meaning(key));
+    ensure!(
+        !is_table || source.keys.is_empty() || meanings.any(Meaning::names_the_case),
+        "{}: this reads as a table with no `id` or `input` column. Add either; or if it is JSON, \
+         remove what stands before that, such as a log line",
+        source.file
+    );
     let is_row = source.keys.iter().any(|key| reader.meaning(key) == Some(Meaning::Pass));
     let take = |Record { value, place }| collector.take(reader.row(value), &place);
     let usual = source.lists.iter().find(|key| names::is_one_of(key, &["results", "rows"]));
@@ -100,6 +118,9 @@ struct Reader<'a> {
     fields: &'a Fields,
     decimal_commas: bool,
     meanings: HashMap<String, Option<Meaning>>,
+    /// Whether a number so far had a decimal comma, and whether one looked like `1.234`.
+    has_commas: bool,
+    has_thousands: bool,
 }
 
 impl Reader<'_> {
@@ -131,6 +152,9 @@ impl Reader<'_> {
         let (mut other_id, mut maybe_expected, mut output) = (None, Value::Null, Value::Null);
         for (key, value) in fields {
             let Some(meaning) = self.meaning(&key) else { continue };
+            if self.decimal_commas && meaning.is_number() {
+                self.refuse_mixed_marks(&value)?;
+            }
             // The name of a score may be a rubric's text.
             let name = if meaning == Meaning::NamedScore { "scores" } else { key.trim() };
             let cell =
@@ -180,6 +204,20 @@ impl Reader<'_> {
             );
         }
         Ok(row)
+    }
+
+    /// Beside `0,5`, `1.234` is more likely over a thousand than a little over one.
+    fn refuse_mixed_marks(&mut self, number: &Value) -> Result<(), String> {
+        let text = number.scalar().unwrap_or("").trim();
+        let is_grouped = |(whole, rest): (&str, &str)| rest.len() == 3 && !whole.starts_with('0');
+        self.has_commas |= text.contains(',');
+        self.has_thousands |= text.split_once('.').is_some_and(is_grouped) && !text.contains(',');
+        match self.has_commas && self.has_thousands {
+            true => Err("numbers have decimal commas, and points that may mark thousands. \
+                         Save the file without thousands separators"
+                .to_owned()),
+            false => Ok(()),
+        }
     }
 
     fn named_scores(&self, scores: Value, row: &mut Row) -> Result<(), String> {

@@ -223,6 +223,12 @@ fn a_selection_keeps_an_encoding_that_its_few_cases_do_not_show() {
 }
 
 #[test]
+fn a_selection_keeps_a_title_unless_it_would_pass_for_the_header() {
+    assert_eq!(selected("a.csv", "Title\nid;input\n1;a\n2;b\n", &[1]), "Title\nid;input\n2;b\n");
+    assert_eq!(selected("a.csv", "by\tme\nx\tid;input\n1;a\n2;b\n3;c\n", &[]), "x\tid;input\n");
+}
+
+#[test]
 fn the_base_keeps_its_prompts_and_takes_heads_cases_and_graders() {
     let base = "prompts: [old]\nproviders: [echo]\ndefaultTest: {threshold: 1}\ntests: []\n";
     assert_eq!(

@@ -101,7 +101,13 @@ pub(super) fn empty_like(source: &Source, file: &str) -> Result<String> {
     }
     Ok(match &source.layout.shape {
         Shape::Binary => return Err(source.not_editable()),
-        Shape::Table(table, _) => source.text[..table.header_span.end].to_owned() + source.line_end,
+        Shape::Table(table, _) => {
+            // A harness may skip the title's rows, so they stay, unless one would pass for the header.
+            let titled = source.text[..table.header_span.end].to_owned() + source.line_end;
+            let is_clear =
+                source.reread(file, titled.as_bytes()).is_ok_and(|it| it.readings.is_empty());
+            if is_clear { titled } else { titled[table.header_span.start..].to_owned() }
+        }
         Shape::Documents(holders) => match holders.as_slice() {
             [holder @ Holder { holds: Holds::ListUnder(key), .. }] if !source.layout.is_config => {
                 empty_wrapper(source, holder, key)

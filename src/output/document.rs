@@ -59,7 +59,7 @@ pub enum Style {
     Name,
     /// Small print within a line.
     Small,
-    /// A space, at which a table cell in a comment starts a new line.
+    /// Starts a new line in a table cell.
     Break,
     Removed,
     Added,
@@ -97,7 +97,7 @@ impl Text {
     }
 
     pub fn cell_break(self) -> Self {
-        self.with(Style::Break, " ")
+        if self.is_empty() { self } else { self.with(Style::Break, " ") }
     }
 
     /// Adds a sentence whose names stand in backticks, as `wording::code` writes them.

@@ -33,10 +33,10 @@ const REASONS: &[(&[&str], &str, &str)] = &[
     (&["not-scanned"], "{files} could not be searched for leaks", ""),
     (&["release-not-gated"], "this release has not passed the release gate", ""),
     (&["read-twice"], "this release has already read the held-out score", ""),
-    (&["not-comparable"], "the results cannot be compared", ""),
+    (&["not-comparable"], "the results do not match the eval set", ""),
     (&["stale-results"], "the results are older than the code", ""),
     (&["incomplete-results"], "the results are incomplete", ""),
-    (&["regression"], "the scores got worse", ""),
+    (&["regression"], "a score is significantly worse", ""),
     (&["limit"], "a score is past its limit", ""),
     (&["behaviour"], "1 behaviour test fails", "{n} behaviour tests fail"),
     (&["calibration"], "the probabilities are not calibrated", ""),
@@ -67,7 +67,7 @@ pub fn rank(rule: &str) -> usize {
 pub fn block(report: &Report) -> Option<Block> {
     let of_level = |level| report.findings.iter().filter(move |finding| finding.level == level);
     let errors: Vec<_> = of_level(Level::Error).collect();
-    let warnings = problems::spots(of_level(Level::Warning)).len();
+    let warnings = of_level(Level::Warning).count();
     let (passed, failed) = match (report.command, &report.release) {
         (Command::Release, Some(name)) => (
             Some(format!("Release {} passed", code(name))),

@@ -2,7 +2,7 @@
 
 use super::document::{Block, Text, Tone};
 use super::{changes, headline, problems, scores};
-use crate::report::{Command, Level, Report, Scanned, SetReport, Waived};
+use crate::report::{Command, Finding, Level, Report, Scanned, SetReport, Waived};
 use crate::wording::{code, count, some_of};
 
 /// Up to this many skipped files need no list.
@@ -10,44 +10,62 @@ const NAMED_IN_SMALL_PRINT: usize = 2;
 
 pub fn document(report: &Report) -> Vec<Block> {
     let headline = headline::block(report);
-    let notes = report.notes.iter().map(|note| Block::Paragraph(note.into()));
-    // Where a command gives no decision, its notes are what it has to say.
-    let (leading_notes, closing_notes) = notes.partition::<Vec<_>, _>(|_| headline.is_none());
-    let says_why_not = headline.is_none() || scores::why_none_is_compared(report).is_none();
+    let has_headline = headline.is_some();
+    let mut notes: Vec<_> = report.notes.iter().map(|note| Block::Paragraph(note.into())).collect();
+    // What the base has too is folded away, unless it blocks.
+    let is_old = |finding: &Finding| finding.new == Some(false);
+    let (errors, warnings): (Vec<_>, Vec<_>) =
+        report.findings.iter().partition(|f| f.level == Level::Error);
+    let (old_warnings, warnings): (Vec<_>, Vec<_>) = warnings.into_iter().partition(|f| is_old(f));
+    let (old_waived, waived): (Vec<_>, Vec<_>) =
+        report.waived.iter().partition(|w| is_old(&w.finding));
+    let (sets, details) = sets(report, !errors.is_empty(), has_headline);
+
     let mut blocks = Vec::from_iter(headline);
-    blocks.extend(leading_notes);
-    let errors = problems::blocks(report, Level::Error, headline::rank);
-    let mut needs_divider = !errors.is_empty();
-    blocks.extend(errors);
-    let mut details = Vec::new();
-    for set in &report.sets {
-        let has_table = !set.comparison.scores.is_empty();
-        blocks.extend(needs_divider.then_some(Block::Divider));
-        needs_divider = has_table;
-        // A single set's details wait at the end, so that they push no warning down.
-        for block in set_blocks(report, set, says_why_not) {
-            let waits = report.sets.len() == 1 && block.is_folded();
-            if waits { &mut details } else { &mut blocks }.push(block);
-        }
+    if !has_headline {
+        // Where a command gives no decision, its notes are what it has to say.
+        blocks.append(&mut notes);
     }
-    blocks.extend(problems::blocks(report, Level::Warning, headline::rank));
+    blocks.extend(problems::blocks(&errors, headline::rank));
+    blocks.extend(sets);
+    blocks.extend(problems::blocks(&warnings, headline::rank));
     if report.unlisted > 0 {
         let more = count(report.unlisted, "more finding");
         blocks.push(Block::Paragraph(format!("Not listed: {more}.").into()));
     }
-    let (old, new): (Vec<_>, Vec<_>) =
-        report.waived.iter().partition(|w| w.finding.new == Some(false));
-    // A waiver that this change may have added is not folded away: a reviewer has to see its reason.
-    blocks.extend((!new.is_empty()).then(|| waivers(&new)));
-    blocks.extend(closing_notes);
+    blocks.extend(waivers(&waived));
     blocks.extend(details);
-    if !old.is_empty() {
-        let summary = format!("{} that the base has too", count(old.len(), "waived finding"));
-        blocks.push(Block::Details { summary, in_terminal: true, blocks: vec![waivers(&old)] });
-    }
+    blocks.extend(standing(
+        old_warnings.len(),
+        "warning",
+        problems::blocks(&old_warnings, headline::rank),
+    ));
+    blocks.extend(standing(
+        old_waived.len(),
+        "waived finding",
+        Vec::from_iter(waivers(&old_waived)),
+    ));
     blocks.extend(report.scanned.iter().flat_map(|scanned| skipped(scanned, report.command)));
+    blocks.extend(notes);
     blocks.extend(small_print(report));
     blocks
+}
+
+/// The sets, and the details that can wait until after the warnings: those of an only set.
+fn sets(report: &Report, mut needs_divider: bool, has_headline: bool) -> (Vec<Block>, Vec<Block>) {
+    let says_why_not = !has_headline || scores::why_none_is_compared(report).is_none();
+    let mut blocks = Vec::new();
+    for set in &report.sets {
+        blocks.extend(needs_divider.then_some(Block::Divider));
+        needs_divider = !set.comparison.scores.is_empty();
+        blocks.extend(set_blocks(report, set, says_why_not));
+    }
+    blocks.into_iter().partition(|block| report.sets.len() > 1 || !block.is_folded())
+}
+
+fn standing(number: usize, noun: &str, blocks: Vec<Block>) -> Option<Block> {
+    let summary = format!("{} that the base has too", count(number, noun));
+    (number > 0).then_some(Block::Details { summary, in_terminal: true, blocks })
 }
 
 /// The check ended in an error, so that nothing can be said of the change.
@@ -76,7 +94,7 @@ fn set_blocks(report: &Report, set: &SetReport, says_why_not: bool) -> Vec<Block
     blocks
 }
 
-fn waivers(waived: &[&Waived]) -> Block {
+fn waivers(waived: &[&Waived]) -> Option<Block> {
     let line = |same: Vec<&&Waived>| {
         let Waived { finding, reason } = same[0];
         let mut line = Text::new().strong("Waived:").plain(format!(" {}", finding.rule));
@@ -91,8 +109,8 @@ fn waivers(waived: &[&Waived]) -> Block {
     };
     let same = problems::groups(waived, |w| (&w.finding.rule, &w.finding.file, &w.reason));
     match Vec::from_iter(same.into_iter().map(line)) {
-        mut lines if lines.len() == 1 => Block::Paragraph(lines.remove(0)),
-        lines => Block::List(lines),
+        mut lines if lines.len() <= 1 => lines.pop().map(Block::Paragraph),
+        lines => Some(Block::List(lines)),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use super::document::{Block, Text, Tone};
-use crate::report::{Finding, Level, Report};
+use crate::report::{Finding, Level};
 use crate::wording::{shell_word, some_of};
 
 /// How many ids are spelled out in a sentence or a command.
@@ -41,7 +41,7 @@ impl<'a> Spot<'a> {
         if !others.is_empty() {
             message += &format!(" The same goes for {}.", some_of(others, MOST_IDS));
         }
-        if self.first.new == Some(false) {
+        if self.first.new == Some(false) && self.first.level == Level::Error {
             message += " The base has this too.";
         }
         message
@@ -69,10 +69,9 @@ impl<'a> Spot<'a> {
     }
 }
 
-/// One block for each rule and fix of the level.
-pub(super) fn blocks(report: &Report, level: Level, rank: fn(&str) -> usize) -> Vec<Block> {
-    let tone = if level == Level::Error { Tone::Bad } else { Tone::Warning };
-    let mut spots = spots(report.findings.iter().filter(|finding| finding.level == level));
+/// One block for each rule and fix. The findings are all of one level.
+pub(super) fn blocks(findings: &[&Finding], rank: fn(&str) -> usize) -> Vec<Block> {
+    let mut spots = spots(findings.iter().copied());
     // Each file is named once before any is named twice, since a comment shows only the first few.
     let mut seen = HashSet::new();
     spots.sort_by_cached_key(|Spot { first, .. }| {
@@ -88,6 +87,7 @@ pub(super) fn blocks(report: &Report, level: Level, rank: fn(&str) -> usize) -> 
                 fix = format!("{} Likewise for the others.", spots[0].fix());
             }
             let items = spots.iter().map(Spot::text).collect();
+            let tone = if first.level == Level::Error { Tone::Bad } else { Tone::Warning };
             Block::Problem { tone, rule: first.rule.clone(), items, fix: fix.into() }
         }));
     }

@@ -12,9 +12,6 @@ const INDENT: &str = "  ";
 /// Past this many lines the headline has scrolled away, and is said again.
 const SCREEN_LINES: usize = 40;
 
-/// A wider first cell gets a line to itself, rather than push every row off the screen.
-const WIDEST_LABEL: usize = 28;
-
 pub fn draw(blocks: &[Block]) -> String {
     let mut lines = lines_of(blocks);
     if let Some(headline @ Block::Headline { .. }) = blocks.first()
@@ -70,17 +67,12 @@ fn block(block: &Block) -> Vec<Line> {
 
 fn table(header: &[Text], rows: &[Vec<Text>]) -> Vec<Line> {
     let width = |cell: &Text| line("", PLAIN, cell).shown.width();
-    let mut grid: Vec<(Ansi, Vec<Text>)> = Vec::new();
-    let mut widths = vec![0; header.len()];
-    for (style, row) in
-        std::iter::once((PLAIN.dimmed(), header)).chain(rows.iter().map(|row| (PLAIN, &row[..])))
-    {
-        let mut row: Vec<_> = row.iter().map(without_backticks).collect();
-        if let Some(label) = row.first_mut().filter(|label| width(label) > WIDEST_LABEL) {
-            grid.push((style, vec![std::mem::take(label)]));
-        }
-        widths.iter_mut().zip(&row).for_each(|(widest, cell)| *widest = width(cell).max(*widest));
-        grid.push((style, row));
+    let rows = rows.iter().flat_map(|row| lines_of_row(row)).map(|row| (PLAIN, row));
+    let header = lines_of_row(header).map(|row| (PLAIN.dimmed(), row));
+    let grid: Vec<_> = header.chain(rows).collect();
+    let mut widths = vec![0; grid.first().map_or(0, |(_, header)| header.len())];
+    for (_, row) in &grid {
+        widths.iter_mut().zip(row).for_each(|(widest, cell)| *widest = width(cell).max(*widest));
     }
     let draw_row = |(style, row): (Ansi, Vec<Text>)| {
         let mut drawn = Line::default();
@@ -95,6 +87,17 @@ fn table(header: &[Text], rows: &[Vec<Text>]) -> Vec<Line> {
         drawn
     };
     grid.into_iter().map(draw_row).collect()
+}
+
+/// The cells of a row's first line, then of its second, and so on.
+fn lines_of_row(row: &[Text]) -> impl Iterator<Item = Vec<Text>> {
+    let line_of = |cell: &Text, number| {
+        let spans = cell.spans.split(|(style, _)| *style == Style::Break).nth(number);
+        without_backticks(&Text { spans: spans.unwrap_or_default().to_vec() })
+    };
+    (0..)
+        .map(move |number| row.iter().map(|cell| line_of(cell, number)).collect::<Vec<_>>())
+        .take_while(|cells| !cells.iter().all(Text::is_empty))
 }
 
 /// Outside a sentence, a name needs nothing to set it apart.

@@ -22,7 +22,7 @@ set a `max-drop` in `limits`.",
     check: Check::Scores(check),
 };
 
-const FIX: &str = "Fix what broke. If the drop is intended, add an `[[allow]]` with \
+const FIX: &str = "Repair what broke. If the drop is intended, add an `[[allow]]` with \
                    `rule = \"regression\"` and a `reason` to the policy.";
 
 fn check(facts: &SetFacts, comparison: &Comparison) -> Vec<Finding> {

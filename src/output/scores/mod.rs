@@ -77,7 +77,12 @@ pub fn blocks(set: &SetReport, says_why_not: bool) -> Vec<Block> {
         main.sort_by_key(|score| rank(score, headline, comparison));
         main.truncate(MOST_ROWS);
         blocks.push(table(set, corner(set, headline), &main));
-        let sentences = [flips(comparison), errors(comparison), detectable(comparison, headline)];
+        let sentences = [
+            passes(comparison, headline),
+            flips(comparison),
+            errors(comparison),
+            detectable(comparison, headline),
+        ];
         let sentences: Vec<_> = sentences.into_iter().flatten().collect();
         blocks
             .extend((!sentences.is_empty()).then(|| Block::Paragraph(sentences.join(" ").into())));
@@ -128,6 +133,15 @@ fn corner(set: &SetReport, headline: &Score) -> String {
         corner.extend((part.repeats > 1).then(|| format!(" × {} runs", part.repeats)));
     }
     corner
+}
+
+/// "Passing: 21/30 → 25/30." Only where each case was run once, so that the rates are counts.
+fn passes(comparison: &ComparisonReport, headline: &Score) -> Option<String> {
+    let is_plain = |part: &ScoredPart| part.repeats <= 1 && part.groups.is_none();
+    let of_all = |rate: f64| format!("{:.0}/{}", rate * headline.cases as f64, headline.cases);
+    let (base, head) = (headline.base?.estimate?, headline.head.estimate?);
+    (headline.metric == "pass" && comparison.parts.first().is_some_and(is_plain))
+        .then(|| format!("Passing: {} → {}.", of_all(base), of_all(head)))
 }
 
 /// "8 fixed, 3 of them pasted into `system.md` by this change · 1 broken: `T-011`."

@@ -41,7 +41,7 @@ pub fn table(set: &SetReport, corner: String, scores: &[&Score]) -> Block {
     Block::Table { header, rows: scores.iter().map(row).collect() }
 }
 
-/// The estimate, with its interval under it, so that a narrow comment never wraps inside a number.
+/// The estimate, with its interval under it, so that a row is narrow enough not to wrap.
 fn figure(text: &str) -> Text {
     match text.find(" (") {
         Some(at) => Text::from(&text[..at]).cell_break().small(&text[at + 1..]),

@@ -136,7 +136,6 @@ fn a_sparse_checkout_fails_for_what_it_leaves_out_and_works_otherwise() {
 }
 
 #[test]
-#[ignore = "its rule is still to come"]
 fn lfs_pointers_fail_with_the_fix() {
     let pointer = format!(
         "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9\n",

@@ -97,7 +97,9 @@ impl<'a> Leaks<'a> {
             was_in_file: None,
             new: None,
         };
-        let overlaps = overlaps.iter().map(|o| (subjects[o.a], subjects[o.b], Some(o.kind)));
+        // An open case inside a longer held-out one does not show that one to anybody.
+        let overlaps = overlaps.iter().filter(|o| !subjects[o.found].case.split.is_open());
+        let overlaps = overlaps.map(|o| (subjects[o.a], subjects[o.b], Some(o.kind)));
         let mut leaks = Self {
             found: outcome.sightings.into_iter().map(leak).collect(),
             removed: Vec::new(),

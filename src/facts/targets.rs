@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use super::{Exemptions, Instead};
 use crate::project::strictness::Judging;
 use crate::report::Skipped;
-use crate::scan::{Origin, Target, Unread};
+use crate::scan::{Origin, Target, Unread, is_named_as_media};
 use crate::source::{Entry, Kind, Link, Tree, Unavailable, names, on_disk};
 use crate::wording::code;
 
@@ -105,7 +105,10 @@ impl Targets {
         for entry in base.changed.iter().filter_map(|name| base.snapshot.tree.get(name)) {
             if let Some(rest) = exemptions.rest_of(&entry.name) {
                 targets.add(&entry.name, Origin::Bytes(rest));
-            } else if entry.kind == Kind::File && exemptions.is_searched(&entry.name) {
+            } else if entry.kind == Kind::File
+                && exemptions.is_searched(&entry.name)
+                && !is_named_as_media(&entry.name)
+            {
                 let (tree, list) = (Arc::clone(&base.snapshot.tree), Arc::clone(&unavailable));
                 let owned = entry.clone();
                 let open = move || {

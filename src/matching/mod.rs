@@ -1,10 +1,42 @@
-//! Finds copies of cases in text.
+//! Finds copies of cases in text. docs/leaks.md explains the method.
 
-use std::collections::HashMap;
+// From cases to patterns.
+mod parts;
+mod weights;
+mod pattern;
+
+// From a text to copies of patterns.
+mod seeds;
+mod votes;
+mod align;
+mod short;
+mod near;
+mod verdict;
+mod index;
+
+// From copies to cases.
+mod hits;
+mod ids;
+mod difference;
+mod overlaps;
+mod edits;
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use foldhash::{HashMap, HashMapExt};
+
+pub(crate) use difference::share_of;
+pub use edits::pair_edits;
+pub(crate) use hits::{Evidence, Pieces};
+pub use overlaps::Overlap;
+pub(crate) use short::Setting;
 
 use crate::cases::Case;
-use crate::text::letters;
-use crate::value::Value;
+use crate::text::Folder;
+use ids::Ids;
+use index::{Index, Workspace};
+use parts::{Role, Sharing, Wanted};
 
 /// How a text matches a case. On an open case, `Exact` and `Near` mean that it was shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,54 +51,122 @@ pub enum Kind {
     Source,
 }
 
-/// Two cases that are copies of each other or share a passage. `a` is less than `b`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Overlap {
-    pub a: usize,
-    pub b: usize,
-    pub kind: Kind,
+/// One case in a text.
+pub(crate) struct Hit {
+    pub case: usize,
+    pub bytes: Range<usize>,
+    /// None where only its id is there.
+    pub evidence: Option<Evidence>,
 }
 
 /// An index of cases. Whatever it finds names a case by its position in the list it was given.
 pub struct Matcher {
-    inputs: Vec<String>,
+    index: Index,
+    families: Vec<Family>,
+    /// For each text that is looked for, whose it is.
+    uses: Vec<Vec<Use>>,
+    ids: Ids,
+    is_open: Vec<bool>,
+    /// Buffers that earlier searches left.
+    spare: Mutex<Vec<(Folder, Workspace)>>,
+}
+
+/// The cases that have one input.
+struct Family {
+    cases: Vec<usize>,
+    has_open_case: bool,
+    input: String,
+    /// The texts that are its passages.
+    passages: Vec<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Use {
+    family: usize,
+    role: Role,
 }
 
 impl Matcher {
     pub fn new(cases: &[&Case]) -> Self {
-        Self { inputs: cases.iter().map(|case| letters(&case.content().input.prose())).collect() }
-    }
-
-    /// The cases that stand in the text.
-    pub(crate) fn find(&self, text: &str) -> Vec<usize> {
-        let text = letters(text);
-        let found =
-            |case: &usize| self.inputs[*case].len() > 12 && text.contains(&self.inputs[*case]);
-        (0..self.inputs.len()).filter(found).collect()
-    }
-
-    /// Enough pairs to connect every group of copies, and to give each held-out case that
-    /// overlaps an open one such a partner. Not every pair of a large group is listed.
-    pub fn overlaps(&self) -> Vec<Overlap> {
-        let mut first = HashMap::new();
-        let pairs =
-            self.inputs.iter().enumerate().map(|(b, input)| (*first.entry(input).or_insert(b), b));
-        pairs.filter(|(a, b)| a != b).map(|(a, b)| Overlap { a, b, kind: Kind::Exact }).collect()
-    }
-}
-
-/// One-to-one pairs of a removed and an added input that nearly match, by their positions.
-pub fn pair_edits(removed: &[&Value], added: &[&Value]) -> Vec<(usize, usize)> {
-    let mut taken = vec![false; added.len()];
-    let mut pairs = Vec::new();
-    for (old, input) in removed.iter().enumerate() {
-        let alike = |new: &usize| {
-            !taken[*new] && strsim::sorensen_dice(&input.prose(), &added[*new].prose()) > 0.7
-        };
-        if let Some(new) = (0..added.len()).find(alike) {
-            taken[new] = true;
-            pairs.push((old, new));
+        let (mut families, mut inputs) = (Vec::<Family>::new(), Vec::new());
+        let mut by_input = HashMap::with_capacity(cases.len());
+        for (position, case) in cases.iter().enumerate() {
+            let number = *by_input.entry(&case.content().input).or_insert(families.len());
+            if number == families.len() {
+                let leaves = parts::leaves(&case.content().input);
+                let input = leaves.iter().map(|leaf| leaf.text).collect::<Vec<_>>().join("\n");
+                families.push(Family {
+                    cases: vec![],
+                    has_open_case: false,
+                    input,
+                    passages: vec![],
+                });
+                inputs.push(leaves);
+            }
+            families[number].cases.push(position);
+            families[number].has_open_case |= case.split.is_open();
         }
+
+        let largest_family = weights::largest_family(families.len());
+        let sharing = Sharing::of(&inputs, largest_family);
+        let (mut texts, mut uses) = (Vec::new(), Vec::<Vec<Use>>::new());
+        let mut by_text = HashMap::with_capacity(families.len());
+        for (number, (family, leaves)) in families.iter_mut().zip(&inputs).enumerate() {
+            let held_out = family.cases.iter().map(|c| cases[*c]).find(|c| !c.split.is_open());
+            let answer = held_out.and_then(|case| parts::long_answer(&case.content().expected));
+            let answer = answer.map(|text| Wanted { role: Role::Answer, fields: vec![text] });
+            for Wanted { role, fields } in sharing.wanted(leaves).into_iter().chain(answer) {
+                let text = *by_text.entry(fields.clone()).or_insert(texts.len());
+                if text == texts.len() {
+                    texts.push((number, fields));
+                    uses.push(Vec::new());
+                }
+                uses[text].push(Use { family: number, role });
+                family.passages.extend((role == Role::Passage).then_some(text));
+            }
+        }
+        // An answer that many cases expect, such as a refusal, is none's own.
+        for uses in uses.iter_mut().filter(|uses| uses.len() > largest_family) {
+            uses.retain(|it| it.role != Role::Answer);
+        }
+
+        let (index, ids) =
+            rayon::join(|| Index::of(pattern::compile(&texts, largest_family)), || Ids::of(cases));
+        let is_open = cases.iter().map(|case| case.split.is_open()).collect();
+        Self { index, families, uses, ids, is_open, spare: Mutex::default() }
     }
-    pairs
+
+    pub(crate) fn is_open(&self, case: usize) -> bool {
+        self.is_open[case]
+    }
+
+    /// The most symbols in anything that is looked for.
+    pub(crate) fn longest_pattern(&self) -> usize {
+        self.index.patterns.iter().map(|pattern| pattern.symbols.len()).max().unwrap_or(0)
+    }
+
+    /// The cases in a text of under 2 GiB.
+    pub(crate) fn search(&self, raw: &[u8], setting: Setting) -> Vec<Hit> {
+        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
+        let buffers = spare().pop();
+        let (mut folder, mut space) =
+            buffers.unwrap_or_else(|| (Folder::default(), self.index.workspace()));
+        let text = folder.fold(raw);
+        let mut found = self.interpret(&self.index.find(&text, setting, &mut space), usize::MAX);
+        self.prefer_open_cases(&mut found);
+
+        let mut hits = Vec::new();
+        for evidence in found {
+            let bytes = text.bytes_of(&evidence.copy.symbols);
+            let tells_of_open = evidence.kind != Kind::Source || evidence.piece.is_some();
+            for &case in &self.families[evidence.family].cases {
+                if tells_of_open || !self.is_open(case) {
+                    hits.push(Hit { case, bytes: bytes.clone(), evidence: Some(evidence.clone()) });
+                }
+            }
+        }
+        self.ids.find(raw, |case, bytes| hits.push(Hit { case, bytes, evidence: None }));
+        spare().push((folder, space));
+        hits
+    }
 }

@@ -1,11 +1,35 @@
 //! Searches files for the cases.
 
+mod content;
+mod progress;
+mod chunks;
+mod tally;
+mod total;
+
+// Containers.
+mod problem;
+mod office;
+mod parquet;
+mod sqlite;
+mod unpack;
+
 use std::io::{self, Read};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+
+pub use chunks::CHUNK;
+pub use content::is_named_as_media;
 
 use crate::matching::{Kind, Matcher};
 use crate::place::Place;
 use crate::report::{Piece, Skipped};
+use chunks::{Chunk, Chunker};
+use progress::Progress;
+use tally::Tally;
+use total::Total;
 
 /// Something to search, and what a report calls it.
 pub struct Target {
@@ -64,46 +88,42 @@ pub struct Outcome {
     pub unread: Vec<Unread>,
 }
 
-pub fn scan(matcher: &Matcher, mut targets: Vec<Target>, _options: &Options) -> Outcome {
-    let mut outcome = Outcome::default();
+/// Files are searched side by side, and so are the chunks of each.
+pub fn scan(matcher: &Matcher, mut targets: Vec<Target>, options: &Options) -> Outcome {
     targets.sort_by(|a, b| a.name.cmp(&b.name));
-    for Target { name: file, origin } in targets {
-        let bytes = match read(origin) {
-            Ok(bytes) if bytes.contains(&0) => {
-                outcome.skipped.push(Skipped { file, why: "not text".into() });
-                continue;
-            }
-            Ok(bytes) => bytes,
-            Err(error) => {
-                let fix = "Make it readable, or exclude it.".into();
-                outcome.unread.push(Unread { file, why: error.to_string(), fix });
-                continue;
-            }
-        };
-        outcome.files += 1;
-        outcome.bytes += bytes.len() as u64;
-        for (line, number) in String::from_utf8_lossy(&bytes).lines().zip(1..) {
-            outcome.sightings.extend(matcher.find(line).into_iter().map(|case| Sighting {
-                case,
-                kind: Kind::Exact,
-                file: file.clone(),
-                place: Place::line(number),
-                difference: "word for word".into(),
-                revealed: Vec::new(),
-            }));
-        }
-    }
-    outcome
+    let progress = Progress::new(&targets, options.progress);
+    let total = Mutex::new(Total::default());
+    let margin = chunks::margin(matcher.longest_pattern());
+    targets.into_par_iter().with_max_len(16).for_each(|Target { name, origin }| {
+        let tally = Mutex::new(Tally::default());
+        let search = |chunk: Chunk| tally::search(matcher, &chunk, options.reveal, &tally);
+        let reading = side_by_side(search, |each| {
+            unpack::read(&name, origin, &mut Chunker::new(margin, each), &progress)
+        });
+        let tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let found = tally.finish(matcher, &name, options.reveal);
+        total.lock().unwrap_or_else(PoisonError::into_inner).add(matcher, name, reading, found);
+    });
+    total.into_inner().unwrap_or_else(PoisonError::into_inner).finish(matcher)
 }
 
-fn read(origin: Origin) -> io::Result<Vec<u8>> {
-    match origin {
-        Origin::File(path) => std::fs::read(path),
-        Origin::Bytes(bytes) => Ok(bytes),
-        Origin::Stream(open) => {
-            let mut bytes = Vec::new();
-            open()?.read_to_end(&mut bytes)?;
-            Ok(bytes)
-        }
-    }
+/// Hands chunks to other threads while `read` makes them. Once enough are waiting, the reader
+/// searches one itself, which bounds the memory and never blocks a thread.
+fn side_by_side<T>(
+    search: impl Fn(Chunk) + Sync,
+    read: impl FnOnce(&mut dyn FnMut(Chunk)) -> T,
+) -> T {
+    let (search, waiting) = (&search, &AtomicUsize::new(0));
+    rayon::in_place_scope(|scope| {
+        read(&mut |chunk| {
+            if chunk.is_small() || waiting.load(Relaxed) >= 2 * rayon::current_num_threads() {
+                return search(chunk);
+            }
+            waiting.fetch_add(1, Relaxed);
+            scope.spawn(move |_| {
+                search(chunk);
+                waiting.fetch_sub(1, Relaxed);
+            });
+        })
+    })
 }

@@ -1,0 +1,180 @@
+//! Lays a pattern over a text, outwards from a seed, in tiles that both have.
+//!
+//! Each symbol of the pattern is used once. A short tile counts only where the last one left off;
+//! a long one counts anywhere, which is how a moved sentence is found.
+
+use std::ops::Range;
+
+use super::pattern::Pattern;
+use super::weights::FULL;
+
+const SHORTEST_TILE: usize = 4;
+const SHORTEST_MOVED_TILE: usize = 11;
+/// The most that a copy can have inserted in one place: a sentence, or the keys between turns.
+const WIDEST_GAP: usize = 120;
+/// How far a tile can be from the last one, in the pattern and the text together, and follow it.
+const NEARBY: usize = 36;
+/// Keeps a pattern that repeats itself from taking quadratic time.
+const MOST_TRIES: usize = 24;
+const NONE: u16 = u16::MAX;
+
+/// Symbols that the pattern and the text have in common.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tile {
+    pub pattern: usize,
+    pub text: usize,
+    pub length: usize,
+}
+
+impl Tile {
+    pub fn in_pattern(&self) -> Range<usize> {
+        self.pattern..self.pattern + self.length
+    }
+
+    pub fn in_text(&self) -> Range<usize> {
+        self.text..self.text + self.length
+    }
+
+    /// The symbols skipped between this tile and a later one, in the text and in the pattern.
+    pub fn skipped(&self, next: &Tile) -> (usize, usize) {
+        (next.text - self.in_text().end, next.pattern.abs_diff(self.in_pattern().end))
+    }
+
+    /// Whether a later tile goes on from here, but for a small edit.
+    pub fn leads_to(&self, next: &Tile) -> bool {
+        let (text, pattern) = self.skipped(next);
+        text + pattern <= NEARBY
+    }
+}
+
+/// The buffers for one alignment after another.
+#[derive(Default)]
+pub(super) struct Aligner {
+    /// The first place in the pattern of each hash of a shortest tile, and from each the next.
+    heads: Vec<u16>,
+    chain: Vec<u16>,
+    used: Vec<bool>,
+    tiles: Vec<Tile>,
+}
+
+impl Aligner {
+    /// The tiles, in the order of the text. There are none if the seed only collided.
+    pub fn align(&mut self, pattern: &Pattern, text: &[u8], offset: usize, at: usize) -> &[Tile] {
+        let symbols = &*pattern.symbols;
+        self.tiles.clear();
+        if at.checked_sub(offset).is_some_and(|start| text[start..].starts_with(symbols)) {
+            self.tiles.push(Tile { pattern: 0, text: at - offset, length: symbols.len() });
+            return &self.tiles;
+        }
+        self.used.clear();
+        self.used.resize(symbols.len(), false);
+        let anchor = self.grow(symbols, text, offset, at, 0..text.len());
+        if anchor.length >= SHORTEST_TILE {
+            self.index(symbols);
+            self.take(anchor);
+            self.walk(pattern, text, anchor, false);
+            self.tiles.reverse();
+            self.walk(pattern, text, anchor, true);
+        }
+        &self.tiles
+    }
+
+    fn index(&mut self, symbols: &[u8]) {
+        self.heads.clear();
+        self.heads.resize((4 * symbols.len()).next_power_of_two(), NONE);
+        self.chain.resize(symbols.len(), NONE);
+        for (at, gram) in symbols.array_windows().enumerate().rev() {
+            let slot = self.slot(gram);
+            self.chain[at] = std::mem::replace(&mut self.heads[slot], at as u16);
+        }
+    }
+
+    fn slot(&self, gram: &[u8; SHORTEST_TILE]) -> usize {
+        (u32::from_le_bytes(*gram).wrapping_mul(0x9E37_79B1) >> 16) as usize
+            & (self.heads.len() - 1)
+    }
+
+    fn take(&mut self, tile: Tile) {
+        self.used[tile.in_pattern()].fill(true);
+        self.tiles.push(tile);
+    }
+
+    /// The longest tile through this pair of positions, in what is still free on both sides.
+    fn grow(
+        &self,
+        symbols: &[u8],
+        text: &[u8],
+        offset: usize,
+        at: usize,
+        free: Range<usize>,
+    ) -> Tile {
+        let agree = |(p, t): &(usize, usize)| symbols[*p] == text[*t] && !self.used[*p];
+        let after = (offset..symbols.len()).zip(at..free.end).take_while(agree).count();
+        let before = (0..offset).rev().zip((free.start..at).rev()).take_while(agree).count();
+        let length = if after < SHORTEST_TILE { 0 } else { before + after };
+        Tile { pattern: offset - before, text: at - before, length }
+    }
+
+    fn walk(&mut self, pattern: &Pattern, text: &[u8], anchor: Tile, forwards: bool) {
+        let (mut last, mut worthwhile, mut gain) = (anchor, self.tiles.len(), 0);
+        while let Some(tile) = self.next_tile(pattern, text, last, forwards) {
+            // Tiles that do not pay for the text between them belong to something else.
+            let (first, second) = if forwards { (last, tile) } else { (tile, last) };
+            let is_next_field =
+                pattern.joints.iter().any(|joint| joint.abs_diff(second.pattern) <= 2);
+            let cost = if is_next_field { 0 } else { first.skipped(&second).0 / 3 };
+            let worth = match first.leads_to(&second) || is_next_field {
+                true => tile.length,
+                // A template can be had from the next example too.
+                false => pattern.weight_of(tile.in_pattern()) as usize / usize::from(FULL),
+            };
+            gain += worth as isize - cost as isize;
+            self.take(tile);
+            if gain > 0 && worth > 0 {
+                (worthwhile, gain) = (self.tiles.len(), 0);
+            }
+            last = tile;
+        }
+        for tile in self.tiles.drain(worthwhile..) {
+            self.used[tile.in_pattern()].fill(false);
+        }
+    }
+
+    /// The nearest tile beyond the last one.
+    fn next_tile(
+        &self,
+        pattern: &Pattern,
+        text: &[u8],
+        last: Tile,
+        forwards: bool,
+    ) -> Option<Tile> {
+        let symbols = &*pattern.symbols;
+        let free = if forwards { last.in_text().end..text.len() } else { 0..last.text };
+        let widest = if pattern.joints.is_empty() { 8 + symbols.len() * 2 / 3 } else { WIDEST_GAP };
+        let gaps = (free.len() + 1).saturating_sub(SHORTEST_TILE).min(widest.min(WIDEST_GAP));
+        (0..gaps).find_map(|gap| {
+            let at = if forwards { free.start + gap } else { free.end - gap - SHORTEST_TILE };
+            let first = self.heads[self.slot(text[at..].first_chunk()?)];
+            let offsets =
+                std::iter::successors(Some(first), |it| self.chain.get(usize::from(*it)).copied());
+            let offsets = offsets.take_while(|offset| *offset != NONE).map(usize::from);
+            let tiles = offsets.filter(|offset| !self.used[*offset]).take(MOST_TRIES);
+            let tiles = tiles.map(|offset| self.grow(symbols, text, offset, at, free.clone()));
+            let worth = |tile: Tile| {
+                (tile.length >= SHORTEST_TILE).then_some(())?;
+                let (a, b) = if forwards { last.skipped(&tile) } else { tile.skipped(&last) };
+                let follows = a + b <= NEARBY.min(5 * tile.length);
+                let bonus = if follows { NEARBY - b } else { 0 };
+                (follows || tile.length >= SHORTEST_MOVED_TILE)
+                    .then_some((tile.length + bonus / 2, tile))
+            };
+            tiles.filter_map(worth).max_by_key(|(worth, _)| *worth).map(|(_, tile)| tile)
+        })
+    }
+}
+
+/// How much of the pattern's own text the tiles cover, from 0 to 1.
+pub(super) fn own_share(pattern: &Pattern, tiles: &[Tile]) -> f32 {
+    let covered: u32 = tiles.iter().map(|tile| pattern.weight_of(tile.in_pattern())).sum();
+    covered as f32 / pattern.mass as f32
+}

@@ -1,0 +1,119 @@
+//! Tells which added input is an edit of which removed one.
+
+use foldhash::HashMap;
+use rapidfuzz::distance::indel;
+use rayon::prelude::*;
+
+use super::align::{Aligner, own_share};
+use super::parts::leaves;
+use super::pattern::{Pattern, compile};
+use super::seeds::Seeds;
+use super::weights::largest_family;
+use crate::text::Folder;
+use crate::value::Value;
+
+/// Well below what makes a leak: a missed pair can turn a held-out case open.
+const SAME_OWN_TEXT: f32 = 0.4;
+const SAME_LETTERS: f64 = 0.66;
+const CANDIDATES: usize = 3;
+/// What shares no seed is compared letter by letter, if it is short and there are few such pairs.
+const LONGEST_UNSEEDED: usize = 64;
+const MOST_UNSEEDED_PAIRS: usize = 4_000_000;
+
+/// How alike, which removed input, and which added one.
+type Pair = (f32, usize, usize);
+
+/// One-to-one pairs of a removed and an added input that nearly match, by their positions.
+pub fn pair_edits(removed: &[&Value], added: &[&Value]) -> Vec<(usize, usize)> {
+    if removed.is_empty() || added.is_empty() {
+        return Vec::new();
+    }
+    let texts: Vec<_> = removed.iter().map(|input| fields(input)).enumerate().collect();
+    let patterns = compile(&texts, largest_family(removed.len()));
+    let seeds = Seeds::of(&patterns);
+    let added: Vec<Vec<u8>> = added
+        .par_iter()
+        .map_init(Folder::default, |folder, input| {
+            folder.fold(fields(input).join("\n").as_bytes()).symbols.to_vec()
+        })
+        .collect();
+
+    let mut pairing =
+        Pairing { old: vec![None; removed.len()], is_taken: vec![false; added.len()] };
+    let candidates =
+        added.par_iter().enumerate().map_init(Aligner::default, |aligner, (new, text)| {
+            seeded(&patterns, &seeds, aligner, new, text)
+        });
+    pairing.take(candidates.flatten_iter().collect());
+    pairing.take(unseeded(&patterns, &added, &pairing));
+    pairing.old.into_iter().enumerate().filter_map(|(old, new)| Some((old, new?))).collect()
+}
+
+fn fields(input: &Value) -> Vec<&str> {
+    leaves(input).into_iter().map(|leaf| leaf.text).collect()
+}
+
+struct Pairing {
+    old: Vec<Option<usize>>,
+    is_taken: Vec<bool>,
+}
+
+impl Pairing {
+    /// Takes the closest pairs first.
+    fn take(&mut self, mut pairs: Vec<Pair>) {
+        pairs.par_sort_by(|a, b| b.0.total_cmp(&a.0));
+        for (_, old, new) in pairs {
+            if self.old[old].is_none() && !self.is_taken[new] {
+                (self.old[old], self.is_taken[new]) = (Some(new), true);
+            }
+        }
+    }
+}
+
+fn seeded(
+    patterns: &[Pattern],
+    seeds: &Seeds,
+    aligner: &mut Aligner,
+    new: usize,
+    text: &[u8],
+) -> Vec<Pair> {
+    let mut votes = HashMap::<usize, (usize, usize, usize)>::default();
+    seeds.find(text, |at, seed| {
+        votes.entry(seed.pattern as usize).or_insert((0, seed.offset.into(), at)).0 +=
+            usize::from(seed.length);
+    });
+    let mut leaders: Vec<_> = votes.into_iter().collect();
+    leaders.sort_unstable_by_key(|(number, (votes, ..))| (std::cmp::Reverse(*votes), *number));
+    let pair = |(number, (_, offset, at)): (usize, (usize, usize, usize))| {
+        let pattern = &patterns[number];
+        let tiles = aligner.align(pattern, text, offset, at);
+        let covered: usize = tiles.iter().map(|tile| tile.length).sum();
+        let of_both = (2 * covered) as f32 / (pattern.symbols.len() + text.len()) as f32;
+        let own = own_share(pattern, tiles);
+        // Most of a short text can be a frame that any question has.
+        let needed = if pattern.own_length() < 40.0 { 1.5 * SAME_OWN_TEXT } else { SAME_OWN_TEXT };
+        (own >= needed || of_both >= 0.9).then_some((own + of_both, pattern.source, new))
+    };
+    leaders.into_iter().take(CANDIDATES).filter_map(pair).collect()
+}
+
+fn unseeded(patterns: &[Pattern], added: &[Vec<u8>], pairing: &Pairing) -> Vec<Pair> {
+    let is_left =
+        |it: &&Pattern| pairing.old[it.source].is_none() && it.symbols.len() <= LONGEST_UNSEEDED;
+    let olds: Vec<_> = patterns.iter().filter(is_left).collect();
+    let news: Vec<_> = (0..added.len())
+        .filter(|new| !pairing.is_taken[*new] && added[*new].len() <= 2 * LONGEST_UNSEEDED)
+        .collect();
+    // Where there are too many, an edited case is most likely about where it was.
+    let reach = MOST_UNSEEDED_PAIRS / olds.len().max(1) / 2;
+    let pairs = olds.par_iter().enumerate().flat_map_iter(|(rank, old)| {
+        let scorer = indel::BatchComparator::new(old.symbols.iter().copied());
+        let middle = rank * news.len() / olds.len();
+        let near = &news[middle.saturating_sub(reach)..news.len().min(middle + reach + 1)];
+        near.iter().filter_map(move |&new| {
+            let likeness = scorer.normalized_similarity(added[new].iter().copied());
+            (likeness >= SAME_LETTERS).then_some((likeness as f32, old.source, new))
+        })
+    });
+    pairs.collect()
+}

@@ -1,0 +1,91 @@
+//! Finds patterns in a text. It knows nothing of cases.
+
+use aho_corasick::AhoCorasick;
+
+use super::align::{Aligner, Tile};
+use super::pattern::Pattern;
+use super::seeds::{SEED, Seeds};
+use super::short::{Setting, is_whole_words};
+use super::verdict::{Copy, judge};
+use super::votes::Votes;
+use crate::text::{Folded, Folder};
+
+pub(super) struct Index {
+    pub patterns: Vec<Pattern>,
+    pub seeds: Seeds,
+    /// The patterns that are shorter than a seed, and their positions.
+    tiny: Option<(AhoCorasick, Vec<usize>)>,
+}
+
+/// The buffers for one search after another.
+pub(super) struct Workspace {
+    votes: Votes,
+    aligner: Aligner,
+    folder: Folder,
+}
+
+impl Index {
+    pub fn of(patterns: Vec<Pattern>) -> Self {
+        let tiny: Vec<_> =
+            (0..patterns.len()).filter(|p| patterns[*p].symbols.len() < SEED).collect();
+        let searcher = AhoCorasick::new(tiny.iter().map(|p| &patterns[*p].symbols));
+        let tiny = searcher.ok().filter(|_| !tiny.is_empty()).zip(Some(tiny));
+        Self { seeds: Seeds::of(&patterns), tiny, patterns }
+    }
+
+    pub fn workspace(&self) -> Workspace {
+        let votes = Votes::new(&self.patterns, &self.seeds);
+        Workspace { votes, aligner: Aligner::default(), folder: Folder::default() }
+    }
+
+    /// The copies with their patterns, by pattern and then from first to last.
+    pub fn find(
+        &self,
+        text: &Folded,
+        setting: Setting,
+        space: &mut Workspace,
+    ) -> Vec<(usize, Copy)> {
+        let Workspace { votes, aligner, folder } = space;
+        let mut copies = Vec::new();
+        votes.begin(text.symbols.len());
+        self.seeds.find(text.symbols, |at, seed| {
+            if votes.cast(at, seed) {
+                let number = seed.pattern as usize;
+                let pattern = &self.patterns[number];
+                let tiles = aligner.align(pattern, text.symbols, seed.offset.into(), at);
+                let copy = judge(pattern, text, tiles, setting, folder);
+                votes.settle(number, settled(tiles, at, copy.is_some()));
+                copies.extend(Some(number).zip(copy));
+            }
+        });
+        if let Some((searcher, numbers)) = &self.tiny {
+            for found in searcher.find_overlapping_iter(text.symbols) {
+                if is_whole_words(text, &found.range()) {
+                    let number = numbers[found.pattern()];
+                    let tile = Tile { pattern: 0, text: found.start(), length: found.len() };
+                    let copy = judge(&self.patterns[number], text, &[tile], setting, folder);
+                    copies.extend(Some(number).zip(copy.filter(|copy| !copy.is_embedded)));
+                }
+            }
+        }
+
+        // One copy can be reached from several seeds: keep the best view of it.
+        copies.sort_by_key(|(number, copy)| (*number, copy.symbols.start));
+        copies.dedup_by(|(number, later), (kept_number, kept)| {
+            let is_same = number == kept_number && later.symbols.start + SEED <= kept.symbols.end;
+            if is_same && (later.kind, -later.fit) < (kept.kind, -kept.fit) {
+                std::mem::swap(later, kept);
+            }
+            is_same
+        });
+        copies
+    }
+}
+
+/// How far no other seed needs a look. Beyond a seed's own tile may lie another, better copy.
+fn settled(tiles: &[Tile], seed: usize, is_copy: bool) -> usize {
+    let goes_on = |a: &Tile, b: &Tile| is_copy && a.leads_to(b) && a.pattern < b.pattern;
+    let mut ends =
+        tiles.chunk_by(goes_on).filter_map(<[Tile]>::last).map(|last| last.in_text().end);
+    ends.find(|end| *end > seed).unwrap_or(seed)
+}

@@ -1,0 +1,106 @@
+//! Whether an alignment is a copy.
+
+use std::ops::Range;
+
+use super::Kind;
+use super::align::{Tile, own_share};
+use super::near::is_near;
+use super::pattern::{Form, Pattern};
+use super::short::{self, Setting};
+use crate::text::{Folded, Folder, Gap};
+
+/// So many symbols in long runs are a quotation, however small a share of the case.
+const SHORTEST_EXCERPT: usize = 200;
+const LONGEST_LABEL: usize = 12;
+/// Shorter data than this counts only as a whole string, cell or line.
+const TELLING_DATA: usize = 20;
+
+#[derive(Clone, Debug)]
+pub(super) struct Copy {
+    pub kind: Kind,
+    pub symbols: Range<usize>,
+    /// How much of the pattern's own text is there.
+    pub share: f32,
+    /// How many symbols agree, less those that do not: of rival patterns, the higher is the truer.
+    pub fit: isize,
+    /// A few words that are there, but not as a whole string.
+    pub is_embedded: bool,
+}
+
+pub(super) fn judge(
+    pattern: &Pattern,
+    text: &Folded,
+    tiles: &[Tile],
+    setting: Setting,
+    folder: &mut Folder,
+) -> Option<Copy> {
+    let span = tiles.first()?.text..tiles.last()?.in_text().end;
+    let length = pattern.symbols.len();
+    let covered: usize = tiles.iter().map(|tile| tile.length).sum();
+    let copy = |kind, symbols: Range<usize>, share| {
+        let fit = 3 * covered as isize - (length + symbols.len()) as isize;
+        Some(Copy { kind, symbols, share, fit, is_embedded: false })
+    };
+
+    if covered == length && tiles.array_windows().all(|[a, b]| is_seam(pattern, text, a, b)) {
+        let is_exact = match pattern.form {
+            Form::Phrase { words } => short::stands_alone(pattern, words, text, &span, setting),
+            Form::Sentence => short::is_whole_words(text, &span),
+            Form::Prose | Form::Generated => !cuts_a_number(text, &span),
+            Form::Data => {
+                (length >= TELLING_DATA || short::is_telling_cell(pattern, text, &span, setting))
+                    && !cuts_a_number(text, &span)
+                    && (tiles.len() > 1 || short::has_same_figures(pattern, text, &span, folder))
+            }
+        };
+        if is_exact {
+            return copy(Kind::Exact, span, 1.0);
+        } else if matches!(pattern.form, Form::Phrase { .. }) && short::is_whole_words(text, &span)
+        {
+            let edited = short::edited_copy(pattern, text, tiles, folder);
+            return match edited.filter(|(unit, _)| *unit != span) {
+                Some((unit, share)) => copy(Kind::Near, unit, share),
+                None => copy(Kind::Exact, span, 1.0).map(|it| Copy { is_embedded: true, ..it }),
+            };
+        } else if pattern.form != Form::Prose && pattern.form != Form::Sentence {
+            return None;
+        }
+    }
+
+    let share = own_share(pattern, tiles);
+    if matches!(pattern.form, Form::Phrase { .. } | Form::Sentence)
+        && let Some((unit, likeness)) = short::edited_copy(pattern, text, tiles, folder)
+    {
+        return copy(Kind::Near, unit, likeness);
+    }
+    if is_near(pattern, text, tiles) {
+        return copy(Kind::Near, span, share);
+    }
+    let long_runs = tiles.iter().filter(|tile| tile.length >= 40);
+    let quoted = long_runs.flat_map(|tile| &pattern.weights[tile.in_pattern()]).filter(|w| **w > 0);
+    let is_excerpt = pattern.form == Form::Prose && quoted.count() >= SHORTEST_EXCERPT;
+    copy(Kind::Source, span, share).filter(|_| is_excerpt)
+}
+
+/// Whether only quoting parts two tiles: keys between fields, or a label or a string's prefix.
+fn is_seam(pattern: &Pattern, text: &Folded, a: &Tile, b: &Tile) -> bool {
+    // A tile can run on into what parts it from the next, by chance.
+    let is_joint = |at: usize| {
+        let mut joints = pattern.joints.iter().copied().chain([0, pattern.symbols.len()]);
+        joints.any(|joint| joint.abs_diff(at) <= 2)
+    };
+    let (inserted, skipped) = a.skipped(b);
+    let is_edge_near = |at: usize| (at - 1..=at + 1).any(|at| text.gap(at) == Gap::Edge);
+    !pattern.joints.is_empty() && is_joint(a.in_pattern().end) && is_joint(b.pattern)
+        || skipped == 0
+            && inserted <= LONGEST_LABEL
+            && is_edge_near(a.in_text().end)
+            && is_edge_near(b.text)
+}
+
+/// "Order 12" is not in "order 123".
+fn cuts_a_number(text: &Folded, span: &Range<usize>) -> bool {
+    [span.start, span.end].into_iter().any(|at| {
+        text.gap(at) == Gap::None && text.symbols[at - 1..=at].iter().all(u8::is_ascii_digit)
+    })
+}

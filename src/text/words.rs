@@ -1,0 +1,125 @@
+//! What folding took out: where words, sentences, strings and cells begin and end.
+
+use std::ops::Range;
+
+use super::escape::chars;
+use super::fold::Folded;
+use super::symbols::{is_letter, is_unspaced};
+
+/// More bytes than this between two letters part them, whatever the bytes are.
+const WIDEST_GAP: usize = 200;
+
+/// What stands between two symbols, from the weakest break to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gap {
+    /// They are in one word.
+    None,
+    /// Nothing, but the script has no spaces: a word may end here.
+    Unspaced,
+    Space,
+    Sentence,
+    /// The edge of a string, cell, line or quotation.
+    Edge,
+}
+
+/// A word, or one character of a script without spaces.
+pub struct Word {
+    pub symbols: Range<usize>,
+    pub unspaced: bool,
+}
+
+impl Folded<'_> {
+    /// The bytes from the character before a symbol up to that symbol. `at` may be the end.
+    fn before(&self, at: usize) -> &[u8] {
+        let start = at.checked_sub(1).map_or(0, |previous| self.starts[previous] as usize);
+        &self.raw[start..self.starts.get(at).map_or(self.raw.len(), |end| *end as usize)]
+    }
+
+    /// The punctuation and spacing before a symbol.
+    pub fn filler(&self, at: usize) -> impl Iterator<Item = char> {
+        chars(self.before(at)).skip(usize::from(at > 0))
+    }
+
+    /// The break before a symbol.
+    pub fn gap(&self, at: usize) -> Gap {
+        if at == 0 || at == self.symbols.len() {
+            return Gap::Edge;
+        }
+        match self.before(at) {
+            [] => return Gap::None,
+            [_] if self.symbols[at].is_ascii() => return Gap::None,
+            [_, b' '] => return Gap::Space,
+            bytes if bytes.len() > WIDEST_GAP => return Gap::Edge,
+            _ => {}
+        }
+        // The usual filler fits in two characters, and those decide how to read it.
+        let filler = || self.filler(at).filter(|c| !is_letter(*c));
+        let mut first_two = filler();
+        match (first_two.next(), first_two.next()) {
+            (None, _) if self.is_unspaced(at - 1) || self.is_unspaced(at) => Gap::Unspaced,
+            (None, _) | (Some('\'' | '’' | '\u{AD}' | '\u{200C}' | '\u{200D}'), None) => {
+                Gap::None
+            }
+            // With no space after them, these part the cells of a table.
+            (Some(',' | ';'), None) => Gap::Edge,
+            (Some('.' | ':'), None) => Gap::Space,
+            (Some('.' | '?' | '!'), Some(',' | ';')) if filler().count() == 2 => Gap::Edge,
+            _ => filler().map(strength).max().unwrap_or(Gap::Space),
+        }
+    }
+
+    fn is_unspaced(&self, at: usize) -> bool {
+        chars(&self.raw[self.starts[at] as usize..]).next().is_some_and(is_unspaced)
+    }
+
+    pub fn words(&self, symbols: Range<usize>) -> impl Iterator<Item = Word> {
+        let mut start = symbols.start;
+        (start + 1..=symbols.end)
+            .filter(move |end| *end == symbols.end || self.gap(*end) > Gap::None)
+            .map(move |end| {
+                let unspaced = !self.symbols[start].is_ascii() && self.is_unspaced(start);
+                Word { symbols: std::mem::replace(&mut start, end)..end, unspaced }
+            })
+    }
+
+    /// About how many words a reader would count.
+    pub fn word_count(&self, symbols: Range<usize>) -> usize {
+        const SYMBOLS_IN_A_WORD: usize = 4;
+        let size = |word: Word| if word.unspaced { word.symbols.len() } else { SYMBOLS_IN_A_WORD };
+        self.words(symbols).map(size).sum::<usize>().div_ceil(SYMBOLS_IN_A_WORD)
+    }
+}
+
+fn strength(c: char) -> Gap {
+    match c {
+        '\n' | '\r' | '\t' | '\0' | '|' | '<' | '>' | ':' | '：' | '→' | '[' | ']' => Gap::Edge,
+        '"' | '\'' | '`' | '“' | '”' | '„' | '‘' | '’' | '«' | '»' | '「' | '」' => {
+            Gap::Edge
+        }
+        '.' | '?' | '!' | '。' | '？' | '！' | '؟' | '।' => Gap::Sentence,
+        _ => Gap::Space,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::Folder;
+
+    #[test]
+    fn gaps_tell_words_from_sentences_from_strings() {
+        for (text, gap) in [
+            ("ab", Gap::None),
+            ("a'b", Gap::None),
+            ("a字", Gap::Unspaced),
+            ("a, b", Gap::Space),
+            ("a? b", Gap::Sentence),
+            ("a,b", Gap::Edge),
+            ("a?,b", Gap::Edge),
+            (r"a\nb", Gap::Edge),
+            ("a: 'b", Gap::Edge),
+        ] {
+            assert_eq!(Folder::default().fold(text.as_bytes()).gap(1), gap, "{text}");
+        }
+    }
+}

@@ -16,23 +16,36 @@ pub struct Content {
     /// `Null` where there is none.
     pub expected: Value,
     pub group: Option<String>,
-    /// Sorted, without repeats; likewise `sibling_of`.
+    /// Sorted, without repeats.
     pub tags: Vec<String>,
-    pub sibling_of: Vec<String>,
     pub must_pass: bool,
-    pub same_as: Option<String>,
-    pub higher_than: Option<String>,
-    pub lower_than: Option<String>,
+    /// Out of line, since few cases have any.
+    pub links: Option<Box<Links>>,
     /// Every other field, the split's mark excepted.
     pub other: Vec<(String, Value)>,
 }
 
+/// The ids of other cases that a case names.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Links {
+    /// Sorted, without repeats.
+    pub sibling_of: Vec<String>,
+    pub same_as: Option<String>,
+    pub higher_than: Option<String>,
+    pub lower_than: Option<String>,
+}
+
 impl Content {
+    pub fn links(&self) -> &Links {
+        static NONE: Links =
+            Links { sibling_of: Vec::new(), same_as: None, higher_than: None, lower_than: None };
+        self.links.as_deref().unwrap_or(&NONE)
+    }
+
     /// The ids of the cases that this one's behaviour tests compare it with.
     pub fn compared_with(&self) -> impl Iterator<Item = &str> {
-        [&self.same_as, &self.higher_than, &self.lower_than]
-            .into_iter()
-            .filter_map(Option::as_deref)
+        let Links { same_as, higher_than, lower_than, .. } = self.links();
+        [same_as, higher_than, lower_than].into_iter().filter_map(Option::as_deref)
     }
 }
 

@@ -41,11 +41,11 @@ pub fn named_fields(content: &Content) -> Vec<(Cow<'_, str>, Cow<'_, Value>)> {
         ("expected", Cow::Borrowed(&content.expected)),
         ("group", text(&content.group)),
         ("tags", list(&content.tags)),
-        ("sibling_of", list(&content.sibling_of)),
+        ("sibling_of", list(&content.links().sibling_of)),
         ("must_pass", Cow::Owned(must_pass)),
-        ("same_as", text(&content.same_as)),
-        ("higher_than", text(&content.higher_than)),
-        ("lower_than", text(&content.lower_than)),
+        ("same_as", text(&content.links().same_as)),
+        ("higher_than", text(&content.links().higher_than)),
+        ("lower_than", text(&content.links().lower_than)),
     ];
     let other = content.other.iter().map(|(name, value)| {
         let name = format!("other.{}", name.trim_ascii().to_ascii_lowercase());

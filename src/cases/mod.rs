@@ -6,5 +6,5 @@ pub mod read;
 pub mod edit;
 mod set;
 
-pub use case::{Case, Content, Row};
+pub use case::{Case, Content, Links, Row};
 pub use set::{CaseSet, identify};

@@ -82,9 +82,9 @@ fn assertions(set: &CaseSet) -> Vec<Assertion> {
         let find = |id: &Option<String>| id.as_ref().map(|id| positions.get(id).copied());
         for (test, other) in [
             (BehaviourTest::MustPass, row.content.must_pass.then_some(Some(case))),
-            (BehaviourTest::SameAs, find(&row.content.same_as)),
-            (BehaviourTest::HigherThan, find(&row.content.higher_than)),
-            (BehaviourTest::LowerThan, find(&row.content.lower_than)),
+            (BehaviourTest::SameAs, find(&row.content.links().same_as)),
+            (BehaviourTest::HigherThan, find(&row.content.links().higher_than)),
+            (BehaviourTest::LowerThan, find(&row.content.links().lower_than)),
         ] {
             let Some(other) = other else { continue };
             let is_open = split.is_open() && other.is_none_or(|i| set.cases[i].split.is_open());

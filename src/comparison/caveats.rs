@@ -3,9 +3,10 @@
 use super::Inputs;
 use crate::report::{ComparisonReport, ScoredSplit};
 use crate::results::Results;
+use crate::wording::code;
 
 pub fn all(inputs: &Inputs, report: &ComparisonReport) -> Vec<String> {
-    [overfitting(inputs, report), same_system(inputs), graders(inputs)]
+    [overfitting(inputs, report), same_system(inputs), absent_class(inputs), graders(inputs)]
         .into_iter()
         .flatten()
         .collect()
@@ -55,6 +56,12 @@ fn same_system(inputs: &Inputs) -> Option<String> {
          as it does through an editable install, an absolute path or a shared cache."
             .to_owned()
     })
+}
+
+fn absent_class(inputs: &Inputs) -> Option<String> {
+    let classes = &inputs.head.classes;
+    let (label, cases) = &classes.labels[classes.positive?];
+    (*cases == 0).then(|| format!("No open case expects {}: check `positive`.", code(label)))
 }
 
 fn graders(inputs: &Inputs) -> Option<String> {

@@ -127,10 +127,11 @@ impl Gate<'_> {
         }
 
         for (slice, cases) in &part.slices {
-            let is_whole = cases.len() == part.cases.len() && slice != "regression";
+            // A tag on every case says nothing new, and one on a single case can show nothing.
+            let is_idle = [1, part.cases.len()].contains(&cases.len()) && slice != "regression";
             for metric in &metrics.all {
                 let is_limited = limits::on(inputs, metric, Some(slice)).next().is_some();
-                if is_limited || (is_open && metric.is_gated() && !is_whole) {
+                if is_limited || (is_open && metric.is_gated() && !is_idle) {
                     self.take(
                         metric,
                         part,

@@ -84,7 +84,7 @@ impl Metric {
         };
         move |case| match (&self.method, column) {
             (Method::Class { position, .. }, _) => runs.mean(case, |_, run| {
-                let is_class = |said| Cell::from(said == Prediction::Label(*position));
+                let is_class = |said| Cell::from(said == Prediction::Label(*position as u8));
                 run.prediction.map_or(Cell::Failed, is_class)
             }),
             (_, Some(column)) => runs.cell(column, case),

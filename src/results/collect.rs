@@ -174,8 +174,8 @@ impl<'a> Collector<'a> {
         let alike =
             || classes.labels.iter().position(|(label, _)| label.eq_ignore_ascii_case(said));
         Some(match classes.position(said).or_else(|| alike().filter(|_| passed())) {
-            Some(label) => Prediction::Label(label),
-            None => Prediction::Other(FixedState::default().hash_one(said)),
+            Some(label) => Prediction::Label(label as u8),
+            None => Prediction::Other(FixedState::default().hash_one(said) as u32),
         })
     }
 }

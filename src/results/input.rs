@@ -41,7 +41,10 @@ pub fn wraps(outer: &Value, inner: &Value) -> bool {
 
 /// A text with one spelling of line ends and accents, which systems and harnesses rewrite.
 pub fn plain(text: &str) -> Cow<'_, str> {
-    let text = ComposingNormalizerBorrowed::new_nfc().normalize(text);
+    let text = match text.is_ascii() {
+        true => text.into(),
+        false => ComposingNormalizerBorrowed::new_nfc().normalize(text),
+    };
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
 }
 

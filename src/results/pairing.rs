@@ -223,10 +223,11 @@ impl<'a> Pairing<'a> {
         let set = self.set;
         let key_of = |case: &Case| input::key(&case.content().input);
         let index = self.by_input.get_or_insert_with(|| Index::new(set, |case| Some(key_of(case))));
-        index.get(key).next()?;
-        if let Some(case) = only(index.get(key)) {
+        let mut cases = index.get(key);
+        if let (case, None) = (cases.next()?, cases.next()) {
             return Some(case);
         }
+        drop(cases);
         if let Some(case) = self.with_id(row).filter(|case| key_of(&set.cases[*case]) == key) {
             return Some(case);
         }

@@ -46,9 +46,9 @@ pub enum Status {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Prediction {
     /// The position of a label among the set's `Classes`.
-    Label(usize),
+    Label(u8),
     /// Any other answer, as a number that equal answers share.
-    Other(u64),
+    Other(u32),
 }
 
 #[derive(Clone, Copy, Debug)]

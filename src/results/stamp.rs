@@ -90,7 +90,10 @@ impl Results {
         let names: HashSet<_> = runs
             .scores
             .iter()
-            .filter(|(_, column)| open.clone().any(|(run, _)| column.get(run) != Cell::Absent))
+            .filter(|(name, column)| {
+                ["pass", "score"].contains(&name.as_str())
+                    || open.clone().any(|(run, _)| column.get(run) != Cell::Absent)
+            })
             .map(|(name, _)| name)
             .collect();
         let mut others = HashMap::default();
@@ -113,7 +116,7 @@ impl Results {
                         .map(|(name, cell)| (name, cell.value()))
                         .collect(),
                     prediction: run.prediction.map(|prediction| match prediction {
-                        Prediction::Label(label) => Said::Label(self.classes.name(label)),
+                        Prediction::Label(label) => Said::Label(self.classes.name(label.into())),
                         Prediction::Other(hash) => Said::Other(*others.entry(hash).or_insert(next)),
                     }),
                     probability: runs.probability.get(index).value(),

@@ -27,12 +27,14 @@ fn check(facts: &SetFacts, comparison: &Comparison) -> Vec<Finding> {
         let content = case.content();
         let demand = match failure.test {
             BehaviourTest::MustPass => "must pass".to_owned(),
-            BehaviourTest::SameAs => format!("must be the same as {}", other(&content.same_as)),
+            BehaviourTest::SameAs => {
+                format!("must be the same as {}", other(&content.links().same_as))
+            }
             BehaviourTest::HigherThan => {
-                format!("must be higher than {}", other(&content.higher_than))
+                format!("must be higher than {}", other(&content.links().higher_than))
             }
             BehaviourTest::LowerThan => {
-                format!("must be lower than {}", other(&content.lower_than))
+                format!("must be lower than {}", other(&content.links().lower_than))
             }
         };
         let message = format!("{} {demand}, but {}.", code(&case.id), failure.seen);

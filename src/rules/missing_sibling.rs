@@ -26,8 +26,9 @@ fn check(facts: &Facts, gate: &Gate) -> Vec<Finding> {
     else {
         return Vec::new();
     };
-    let has_sibling: HashSet<_> =
-        Subject::all(&facts.sets).flat_map(|subject| &subject.case.content().sibling_of).collect();
+    let has_sibling: HashSet<_> = Subject::all(&facts.sets)
+        .flat_map(|subject| &subject.case.content().links().sibling_of)
+        .collect();
     // A copy that only moved from one file to another is not new to the model.
     let mut done: HashSet<_> = leaks.removed.iter().map(|leak| leak.sighting.case).collect();
     let pasted = facts.sets.iter().flat_map(|set| leaks.shown(set.name())).filter(|leak| {

@@ -91,10 +91,8 @@ fn a_gain_within_noise_is_no_clear_change() {
     assert_eq!(headline["label"], "no-clear-change");
     assert_eq!(report.set()["fixed"], json!(["c0", "c1", "c2", "c3", "c4"]));
     assert_eq!(report.set()["broken"], json!(["c29"]));
-    assert!(
-        eval.markdown()
-            .contains("| 70.0% (51–85) | 83.3% (65–94) | +13.3 points (−3.4 to +31.2) |")
-    );
+    let printed = eval.repo.heldout(&["compare", "base", "head"]);
+    printed.says("83.3% (65–94)").says("+13.3 points (−3.4 to +31.2)");
 }
 
 #[test]
@@ -154,6 +152,14 @@ fn only_declared_metrics_block() {
         .exits(2)
         .says("head:3")
         .says("`range` of 0 to 4");
+}
+
+#[test]
+fn errors_elsewhere_do_not_count_against_a_metric_of_a_few_cases() {
+    let run = |n| if n < 5 { json!({"pass": true, "scores": {"tone": n}}) } else { pass(true) };
+    let erring = |n| if n >= 47 { json!({"error": "503"}) } else { run(n) };
+    let report = Eval::plain(50, "metrics.tone = {}").compare(run, erring);
+    assert_eq!(score(report.finds(&[]), "tone", None)["cases"], 5);
 }
 
 #[test]

@@ -264,6 +264,18 @@ fn equal_inputs_are_told_apart_by_id_then_by_expected_value() {
 }
 
 #[test]
+fn files_as_people_save_them_are_read_or_refused_with_the_cause() {
+    let repo = Repo::folder();
+    repo.write(CASES, jsonl(&[json!({"input": "Caf\u{e9}?"}), json!({"input": "Tea?"})]));
+    let table =
+        |second: &str| format!("input;score;latency_ms\nCafe\u{301}?;0,5;980\nTea?;1;{second}\n");
+    record(repo.write("results", table("1011")), &[]).exits(0);
+    record(repo.write("results", table("1.011")), &[]).exits(2).says("thousands");
+    let logged = format!("Loading the model\n{}", jsonl(&plain()));
+    record(repo.write("results", logged), &[]).exits(2).says("log line");
+}
+
+#[test]
 fn no_error_quotes_a_row() {
     let repo = folder();
     let secret = ticket(4);

@@ -76,11 +76,11 @@ impl Spelling {
         writes.extend([
             (place(&fields.group, names::GROUP), text(&content.group)),
             (place(&fields.tags, names::TAGS), list(&content.tags)),
-            (place(&fields.sibling_of, names::SIBLING_OF), list(&content.sibling_of)),
+            (place(&fields.sibling_of, names::SIBLING_OF), list(&content.links().sibling_of)),
             (place(&fields.must_pass, names::MUST_PASS), must_pass),
-            (place(&fields.same_as, names::SAME_AS), text(&content.same_as)),
-            (place(&fields.higher_than, names::HIGHER_THAN), text(&content.higher_than)),
-            (place(&fields.lower_than, names::LOWER_THAN), text(&content.lower_than)),
+            (place(&fields.same_as, names::SAME_AS), text(&content.links().same_as)),
+            (place(&fields.higher_than, names::HIGHER_THAN), text(&content.links().higher_than)),
+            (place(&fields.lower_than, names::LOWER_THAN), text(&content.links().lower_than)),
         ]);
         for (name, value) in &content.other {
             let is_setting = self.flat.is_promptfoo && !self.is_table && name == "assert";

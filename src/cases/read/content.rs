@@ -3,7 +3,7 @@
 use super::flat::{Field, Flat, Home, unpack};
 use super::marks::{self, Mark};
 use super::{braintrust, names, promptfoo};
-use crate::cases::Content;
+use crate::cases::{Content, Links};
 use crate::config::Fields;
 use crate::formats::json;
 use crate::split::Split;
@@ -64,21 +64,24 @@ pub(in crate::cases) fn read_row_as(
         .map(|(named, usual)| {
             named.or_else(|| Some(flat.take_first(usual, suitable)?.value)).unwrap_or_default()
         });
+    let links = Links {
+        sibling_of: sorted(words(sibling_of)),
+        same_as: token(same_as)?,
+        higher_than: token(higher_than)?,
+        lower_than: token(lower_than)?,
+    };
     let content = Content {
         id: token(id.unwrap_or_default())?,
         input: input.unwrap_or_else(|| take_input(&mut flat)),
         expected: if expected.is_empty() { Value::Null } else { expected },
         group: token(group)?,
         tags: sorted(words(tags)),
-        sibling_of: sorted(words(sibling_of)),
         must_pass: match token(must_pass)? {
             Some(text) => names::boolean(&text)
                 .ok_or("the case's `must_pass` is neither true nor false. Correct it")?,
             None => false,
         },
-        same_as: token(same_as)?,
-        higher_than: token(higher_than)?,
-        lower_than: token(lower_than)?,
+        links: (links != Links::default()).then(|| Box::new(links)),
         other: flat.fields.into_iter().filter_map(other).collect(),
     };
     Ok(Reading { content, split: marks::split(&marks)?, marks })

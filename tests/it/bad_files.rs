@@ -116,6 +116,14 @@ fn other_kinds_of_file_are_named() {
 }
 
 #[test]
+fn references_that_go_round_in_circles_end() {
+    refused("a.yaml", "- file://a.yaml", "", "no cases");
+    let repo = Repo::folder();
+    repo.write("a.yaml", "- file://b.yaml").write("b.yaml", "- file://a.yaml");
+    read_capped(&repo, "a.yaml").exits(2).says("b.yaml:1").says("list these tests in `a.yaml`");
+}
+
+#[test]
 fn a_reference_cannot_leave_the_repository() {
     let repo = Repo::adopted();
     std::fs::write(repo.outside("secret.txt"), "zebra").unwrap();

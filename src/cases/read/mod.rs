@@ -50,8 +50,13 @@ pub struct CaseFile {
 }
 
 pub fn read(file: &str, bytes: &[u8], fields: &Fields, open: Open) -> Result<CaseFile> {
-    let mut reader =
-        Reader { fields, config: file, references: References::new(open), rows: Vec::new() };
+    let mut reader = Reader {
+        fields,
+        config: file,
+        references: References::new(open),
+        followed: Default::default(),
+        rows: Vec::new(),
+    };
     let layout = reader.add(file, bytes, false)?;
     let mut graders = Vec::new();
     for (name, value) in &layout.wrapper {
@@ -74,6 +79,8 @@ struct Reader<'a> {
     /// The file that was asked for. References start from its folder.
     config: &'a str,
     references: References<'a>,
+    /// The files of tests that have been read.
+    followed: foldhash::HashSet<String>,
     #[expect(clippy::vec_box, reason = "each box moves into its case")]
     rows: Vec<Box<Row>>,
 }
@@ -136,7 +143,11 @@ impl Reader<'_> {
              Save them as YAML, JSONL or CSV, and refer to that file"
         );
         anyhow::ensure!(file == self.config, "list these tests in {}", code(self.config));
-        for (name, bytes) in self.references.open(file, path)? {
+        // A glob such as `*.yaml` may match the config too.
+        for (name, bytes) in self.references.open(file, path)?.into_iter().filter(|it| it.0 != file)
+        {
+            let is_new = self.followed.insert(name.clone());
+            anyhow::ensure!(is_new, "{} is listed twice. List it once", code(&name));
             self.add(&name, &bytes, true)?;
             self.references.case_files.push(name);
         }

@@ -7,6 +7,8 @@ import tempfile
 from pathlib import Path
 
 REFUSALS = {"tables/cases.sqlite": "SQLite", "lm-eval/tasks/": "lm-eval task"}
+# The queue is a variable beside the ticket, so the ticket alone is only most of the input.
+TWO_VARIABLES = ["from-docs/openai-evals/api-items.jsonl", "promptfoo/promptfooconfig.metrics.yaml"]
 # The files of a group hold the same fields, so they must have one hash.
 SAME_HASH = [
     ["task/", "deepeval/", "inspect-ai/dataset.", "tables/cases.xlsx", "tables/cases.parquet"],
@@ -39,7 +41,8 @@ def main(heldout: str, samples: Path, pasted: Path) -> None:
         hashes[name] = report["sets"][0]["hash"]
         assert sum(report["sets"][0]["cases"].values()) == file["cases"], name
         held_out = file["heldout_ids"] if file["split_in_file"] else list(ids.values())
-        leaks = [finding for finding in report["findings"] if finding["rule"] == "leak-exact"]
+        rules = ["leak-exact", "leak-near"] if name in TWO_VARIABLES else ["leak-exact"]
+        leaks = [finding for finding in report["findings"] if finding["rule"] in rules]
         assert sorted(ids[leak["line"]] for leak in leaks) == held_out, (name, leaks)
         named = [leak["case"] == ids[leak["line"]] for leak in leaks]
         assert named == [file["ids_in_file"]] * len(leaks), (name, leaks)

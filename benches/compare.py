@@ -3,6 +3,8 @@
 Usage: python3 benches/compare.py target/release/heldout [ROWS]
 """
 
+from __future__ import annotations
+
 import json
 import os
 import random

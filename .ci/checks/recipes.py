@@ -6,6 +6,8 @@ keyword to the prompt, and changes the code to fail on one case, so both must di
 Usage: recipes.py HELDOUT VIRTUALENV NODE_MODULES
 """
 
+from __future__ import annotations
+
 import json
 import os
 import re
@@ -106,7 +108,9 @@ def python_files(expected: str) -> dict[str, str]:
 
 
 def pydantic_files() -> dict[str, str]:
-    rows = [{"name": c[0], "inputs": c[1], "expected_output": c[2], "metadata": c[3]} for c in CASES]
+    rows = [
+        {"name": c[0], "inputs": c[1], "expected_output": c[2], "metadata": c[3]} for c in CASES
+    ]
     dataset = {"name": "support", "cases": rows, "evaluators": ["EqualsExpected"]}
     return PYTHON_APP | {"evals/cases.json": json.dumps(dataset, indent=1)}
 

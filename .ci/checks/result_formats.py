@@ -3,6 +3,8 @@
 Usage: result_formats.py HELDOUT FOLDER
 """
 
+from __future__ import annotations
+
 import json
 import subprocess
 import sys

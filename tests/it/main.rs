@@ -15,6 +15,7 @@ mod formats;
 mod compare;
 mod harnesses;
 mod false_blocks;
+mod statistics;
 mod init;
 mod layout;
 mod lifecycle;

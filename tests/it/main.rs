@@ -22,3 +22,6 @@ mod lifecycle;
 mod policy;
 mod run;
 mod versions;
+mod docs;
+mod mishaps;
+mod secrecy;

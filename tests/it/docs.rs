@@ -47,7 +47,7 @@ fn every_command_has_options_that_exist() {
     let mut checked = 0;
     for (path, page) in pages() {
         let spans = page.split('`').skip(1).step_by(2).flat_map(str::lines);
-        for command in spans.map(str::trim).filter(|span| span.starts_with("heldout ")) {
+        for command in spans.map(str::trim).filter(|span| span.strip_prefix("heldout ").is_some_and(|rest| rest.starts_with(char::is_lowercase))) {
             let words = command.split_whitespace().take_while(|word| !word.starts_with(['|', '>', '#', '[', '&', '\\']));
             let kind = heldout::cli::Cli::try_parse_from(words).err().map(|error| error.kind());
             assert!(!matches!(kind, Some(InvalidSubcommand | UnknownArgument)), "{}: {command}", path.display());

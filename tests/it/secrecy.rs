@@ -84,7 +84,7 @@ fn no_command_in_the_life_of_a_set_quotes_a_case() {
         &["export", "--split", "dev,regression"][..],
         &["run"],
         &["check"],
-        &["run", "--held-out"],
+        &["run", "--held-out", "--base", "main"],
         &["release", "v1", "--base", "main"],
         &["bump"],
         &["retire", "T-004"],

@@ -75,8 +75,7 @@ impl Runs<'_> {
         let head_slot = self.store.slot(head_side)?;
         let base = project.base.as_ref().filter(|_| base_side.is_some());
         // With no change at all, someone is asking for this commit's own scores.
-        let is_idle =
-            base.is_some_and(|base| !base.changed.is_empty()) && !watch.could_move_scores(set);
+        let is_idle = project.authored().next().is_some() && !watch.could_move_scores(set);
         if is_idle && scope == Scope::Open && !self.fresh && !head_slot.is_filled() {
             return Ok("nothing that the scores depend on has changed, so nothing was run".into());
         }

@@ -102,6 +102,15 @@ impl Project {
         self.sides().flat_map(|side| side.lock.seen()).map(|(fingerprint, _)| fingerprint)
     }
 
+    /// The files that the change is made of. Where nothing is edited, the change is what has been
+    /// committed, and untracked files are only what a build left lying about.
+    pub fn authored(&self) -> impl Iterator<Item = &String> {
+        let tree = &self.head.tree;
+        let is_editing = tree.entries().iter().any(|entry| entry.tracked && entry.id.is_none());
+        let changed = self.base.iter().flat_map(|base| &base.changed);
+        changed.filter(move |name| is_editing || tree.get(name).is_none_or(|entry| entry.tracked))
+    }
+
     /// The base, unless it has no policy to differ from.
     pub fn governed_base(&self) -> Option<&Base> {
         self.base.as_ref().filter(|base| base.snapshot.tree.get(&self.home.policy_file).is_some())

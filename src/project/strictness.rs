@@ -66,7 +66,7 @@ impl Judging {
             judging.dropped.push(as_now.map_or_else(|_| Arc::clone(old), Arc::new));
         }
         // A change to the policy alone is judged by its own, so a team can always unblock itself.
-        if base.changed.iter().all(|name| project.home.owns(name)) {
+        if project.authored().all(|name| project.home.owns(name)) {
             return Self { loosenings: judging.loosenings, ..Self::by(&head.policy) };
         }
         judging.is_stricter = !judging.loosenings.is_empty();

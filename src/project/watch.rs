@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::Read;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
@@ -16,7 +17,7 @@ pub struct Watch<'a> {
     project: &'a Project,
     /// None watches every tracked file.
     globs: Option<Globs>,
-    /// Cases and graders, which the hash covers, and results.
+    /// The graders, which the hash covers as it does the cases, and results.
     ignored: BTreeSet<&'a str>,
 }
 
@@ -33,27 +34,23 @@ impl<'a> Watch<'a> {
             tree.matching(own)
                 .with_context(|| format!("in `watch` of set {}", code(set.name())))?;
         }
-        let all_sets = project.sides().flat_map(|side| &side.sets);
-        let cases = all_sets.flat_map(|set| {
-            set.files.cases.iter().filter(|name| !set.files.rest.contains_key(*name))
-        });
-        let stamped = tree.entries().iter().filter(|entry| is_stamped(project, entry));
-        let ignored = cases
-            .chain(stamped.map(|entry| &entry.name))
-            .chain(&set.files.graders)
-            .chain(results)
-            .map(String::as_str)
-            .collect();
-        Ok(Self { project, globs: patterns.map(|list| tree.globs(list)).transpose()?, ignored })
+        let globs = patterns.map(|list| tree.globs(list)).transpose()?;
+        let ignored = set.files.graders.iter().chain(results).map(String::as_str).collect();
+        Ok(Self { project, globs, ignored })
     }
 
-    fn covers(&self, entry: &Entry) -> bool {
-        let name = entry.name.as_str();
+    fn covers(&self, side: &Snapshot, entry: &Entry) -> bool {
+        let (name, head) = (entry.name.as_str(), &self.project.head);
         // Running Python leaves these beside the code, and not every repository ignores them.
         let is_litter = !entry.tracked && name.contains("__pycache__/");
+        let is_cases = |set: &Arc<EvalSet>| {
+            set.files.cases.contains(name) && !set.files.rest.contains_key(name)
+        };
         self.globs.as_ref().map_or(entry.tracked, |globs| globs.matches(name) && !is_litter)
             && !self.ignored.contains(name)
             && !self.project.home.owns(name)
+            && !side.sets.iter().chain(&head.sets).any(is_cases)
+            && !is_stamped(head, name)
     }
 
     /// The watched files that differ between the base and head.
@@ -64,8 +61,9 @@ impl<'a> Watch<'a> {
         let watched = |name: &&String| {
             let same_rest = rest_digest(head, name)
                 .is_some_and(|rest| Some(rest) == rest_digest(&base.snapshot, name));
-            let mut entries = [head, &base.snapshot].into_iter().filter_map(|s| s.tree.get(name));
-            entries.any(|entry| self.covers(entry)) && !same_rest
+            let covers =
+                |side: &Snapshot| side.tree.get(name).is_some_and(|e| self.covers(side, e));
+            self.project.sides().any(covers) && !same_rest
         };
         base.changed.iter().filter(watched).map(String::as_str).collect()
     }
@@ -82,7 +80,7 @@ impl<'a> Watch<'a> {
 
     /// The same for the same watched contents, whether committed or not, on any machine.
     pub fn fingerprint(&self, side: &Snapshot) -> Result<String> {
-        let entries: Vec<_> = side.tree.entries().iter().filter(|e| self.covers(e)).collect();
+        let entries: Vec<_> = side.tree.entries().iter().filter(|e| self.covers(side, e)).collect();
         let mut hasher = Sha256::new();
         for (entry, id) in entries.iter().zip(side.tree.ids(&entries)?) {
             let contents = rest_digest(side, &entry.name).unwrap_or(id);
@@ -93,14 +91,13 @@ impl<'a> Watch<'a> {
 }
 
 /// Stamped results that a team commits are results whether or not this command is given them.
-fn is_stamped(project: &Project, entry: &Entry) -> bool {
+fn is_stamped(head: &Snapshot, name: &str) -> bool {
     let starts_as_stamped = || {
         let mut start = [0; STAMPED_START.len()];
-        project.head.tree.open(entry).ok()?.read_exact(&mut start).ok()?;
+        head.tree.open(head.tree.get(name)?).ok()?.read_exact(&mut start).ok()?;
         Some(start == *STAMPED_START.as_bytes())
     };
-    [".json", ".jsonl"].iter().any(|end| entry.name.ends_with(end))
-        && starts_as_stamped() == Some(true)
+    [".json", ".jsonl"].iter().any(|end| name.ends_with(end)) && starts_as_stamped() == Some(true)
 }
 
 /// Of a file that holds cases and prompts, only the prompts are watched. The cases were blanked

@@ -14,7 +14,8 @@ fn root() -> &'static Path {
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = std::fs::read_dir(root().join("docs")).unwrap().map(|page| page.unwrap().path());
-    let pages = docs.chain(["README.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(|name| root().join(name)));
+    let pages =
+        docs.chain(["README.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(|name| root().join(name)));
     let pages = pages.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     pages.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
 }
@@ -28,13 +29,21 @@ fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
 fn every_policy_is_valid() {
     let mut checked = 0;
     for (path, page) in pages() {
-        for block in blocks(&page, "toml").into_iter().filter(|block| !block.contains("\nformat = ")) {
+        for block in
+            blocks(&page, "toml").into_iter().filter(|block| !block.contains("\nformat = "))
+        {
             // A fragment is completed by the least that a set needs.
             let set = block.split("[sets.").nth(1).and_then(|rest| rest.split(['.', ']']).next());
             let missing = set.filter(|_| !block.contains("cases = "));
-            let whole = missing.map(|set| format!("[sets.{set}]\ncases = \"a\"\n")).unwrap_or_default() + block;
+            let whole =
+                missing.map(|set| format!("[sets.{set}]\ncases = \"a\"\n")).unwrap_or_default()
+                    + block;
             let name = path.to_string_lossy();
-            heldout::judge::validate(&name, &heldout::config::Policy::parse(&name, &whole).unwrap()).unwrap();
+            heldout::judge::validate(
+                &name,
+                &heldout::config::Policy::parse(&name, &whole).unwrap(),
+            )
+            .unwrap();
             checked += 1;
         }
     }
@@ -47,10 +56,18 @@ fn every_command_has_options_that_exist() {
     let mut checked = 0;
     for (path, page) in pages() {
         let spans = page.split('`').skip(1).step_by(2).flat_map(str::lines);
-        for command in spans.map(str::trim).filter(|span| span.strip_prefix("heldout ").is_some_and(|rest| rest.starts_with(char::is_lowercase))) {
-            let words = command.split_whitespace().take_while(|word| !word.starts_with(['|', '>', '#', '[', '&', '\\']));
+        for command in spans.map(str::trim).filter(|span| {
+            span.strip_prefix("heldout ").is_some_and(|rest| rest.starts_with(char::is_lowercase))
+        }) {
+            let words = command
+                .split_whitespace()
+                .take_while(|word| !word.starts_with(['|', '>', '#', '[', '&', '\\']));
             let kind = heldout::cli::Cli::try_parse_from(words).err().map(|error| error.kind());
-            assert!(!matches!(kind, Some(InvalidSubcommand | UnknownArgument)), "{}: {command}", path.display());
+            assert!(
+                !matches!(kind, Some(InvalidSubcommand | UnknownArgument)),
+                "{}: {command}",
+                path.display()
+            );
             checked += 1;
         }
     }
@@ -104,11 +121,13 @@ fn the_walk_through_of_adoption_runs_as_it_is_written() {
     let page = std::fs::read_to_string(root().join("docs/adopting.md")).unwrap();
     let programs = Path::new(env!("CARGO_BIN_EXE_heldout")).parent().unwrap();
     let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
-    let run_line = blocks(&page, "toml")[0].lines().find(|line| line.starts_with("run = ")).unwrap();
+    let run_line =
+        blocks(&page, "toml")[0].lines().find(|line| line.starts_with("run = ")).unwrap();
     for (number, block) in blocks(&page, "sh").into_iter().enumerate() {
         Ran::of(isolated("sh", &repo.root()).args(["-ec", block]).env("PATH", &path)).exits(0);
         if number == 0 {
-            repo.replace("heldout.toml", "# run = ", &format!("{run_line}\n# ")).commit("Say how to run");
+            repo.replace("heldout.toml", "# run = ", &format!("{run_line}\n# "))
+                .commit("Say how to run");
         }
     }
     assert!(repo.read("heldout.lock").contains("release = \"v1.0\", passed = true"));

@@ -20,10 +20,15 @@ fn every_file_that_git_would_commit_is_scanned_and_no_other() {
     repo.write(".gitignore", "data/\n").write("data/ignored.txt", ticket(4)).check().finds(&[]);
     repo.write("data/tracked.txt", ticket(8)).git(&["add", "-f", "data/tracked.txt"]);
     repo.write(".hidden/no extension", ticket(12)).write(".heldout/notes", ticket(16));
-    let files = |repo: &Repo| repo.check().findings().iter().map(|f| f["file"].clone()).collect::<Vec<_>>();
+    let files =
+        |repo: &Repo| repo.check().findings().iter().map(|f| f["file"].clone()).collect::<Vec<_>>();
     assert_eq!(files(&repo), [".hidden/no extension", "data/tracked.txt"]);
     repo.git(&["add", "-f", ".heldout/notes"]);
-    assert_eq!(files(&repo).len(), 3, "a file is not heldout's own for being committed in its folder");
+    assert_eq!(
+        files(&repo).len(),
+        3,
+        "a file is not heldout's own for being committed in its folder"
+    );
 }
 
 #[test]
@@ -50,7 +55,8 @@ fn naming_files_finds_what_a_whole_scan_would_and_shards_add_up() {
     let mut together: Vec<_> = shards.iter().flat_map(|shard| shard.findings().to_vec()).collect();
     together.sort_by_key(|finding| finding["file"].to_string());
     assert_eq!(together, whole.findings());
-    let files: Vec<_> = shards.iter().map(|shard| shard["scanned"]["files"].as_u64().unwrap()).collect();
+    let files: Vec<_> =
+        shards.iter().map(|shard| shard["scanned"]["files"].as_u64().unwrap()).collect();
     assert!(files.iter().all(|&files| files > 0));
     assert_eq!(json!(files.iter().sum::<u64>()), whole["scanned"]["files"]);
 }
@@ -146,7 +152,9 @@ fn it_works_inside_a_pre_commit_hook() {
     let repo = Repo::adopted();
     let hook = format!("#!/bin/sh\nexec '{}' check\n", env!("CARGO_BIN_EXE_heldout"));
     shell(repo.write(".git/hooks/pre-commit", hook), "chmod +x .git/hooks/pre-commit").exits(0);
-    let commit = || Ran::of(isolated("git", &repo.root()).args(["commit", "-am", "Tune"]).stdin(Stdio::null()));
+    let commit = || {
+        Ran::of(isolated("git", &repo.root()).args(["commit", "-am", "Tune"]).stdin(Stdio::null()))
+    };
     repo.append(PROMPT, "Think.");
     commit().exits(0);
     repo.append(PROMPT, ticket(4));

@@ -95,6 +95,10 @@ fn a_change_to_the_policy_alone_unblocks_a_team() {
     repo.append("heldout.toml", "[scan]\nexclude = [\"prompts/*.md\"]\n")
         .heldout(&["check"])
         .exits(0);
+    repo.commit("Exclude")
+        .write("build.log", "Left by an earlier step.")
+        .heldout(&["check"])
+        .exits(0);
     repo.land().append(PROMPT, "More.").check().finds(&[]);
 }
 

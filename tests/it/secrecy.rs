@@ -65,20 +65,32 @@ fn no_finding_about_leaks_or_changes_quotes_a_case() {
     cases[7]["expected"] = format!("{MARKER} other").into();
     cases[11]["id"] = "T-008".into();
     cases.remove(15);
-    repo.write(CASES, jsonl(&cases)).write("a.md", secret_input(4)).write("b.py", format!("x = {:?} # T-020", secret_input(8)));
-    for (args, code) in [(&["check"][..], 1), (&["diff"], 0), (&["scan"], 1), (&["scan", "--cases", CASES], 1), (&["release", "v1"], 1)] {
+    repo.write(CASES, jsonl(&cases))
+        .write("a.md", secret_input(4))
+        .write("b.py", format!("x = {:?} # T-020", secret_input(8)));
+    for (args, code) in [
+        (&["check"][..], 1),
+        (&["diff"], 0),
+        (&["scan"], 1),
+        (&["scan", "--cases", CASES], 1),
+        (&["release", "v1"], 1),
+    ] {
         assert_eq!(keeps_the_secret(&repo, args), Some(code), "{args:?}");
     }
     repo.heldout(&["scan", "--reveal"]).says(MARKER);
     repo.heldout(&["export", "--split", "held-out"]).says(MARKER);
-    Ran::of(repo.command().args(["scan", "--reveal"]).env("GITHUB_ACTIONS", "true")).exits(2).never_says(MARKER);
+    Ran::of(repo.command().args(["scan", "--reveal"]).env("GITHUB_ACTIONS", "true"))
+        .exits(2)
+        .never_says(MARKER);
 }
 
 #[test]
 fn no_command_in_the_life_of_a_set_quotes_a_case() {
     let repo = secretive();
-    let fresh = json!({"id": "F-001", "input": format!("{MARKER} {}", invented(1)), "expected": MARKER});
-    std::fs::write(repo.outside("fresh.jsonl"), jsonl(&[fresh, marked_cases()[7].clone()])).unwrap();
+    let fresh =
+        json!({"id": "F-001", "input": format!("{MARKER} {}", invented(1)), "expected": MARKER});
+    std::fs::write(repo.outside("fresh.jsonl"), jsonl(&[fresh, marked_cases()[7].clone()]))
+        .unwrap();
     repo.append(PROMPT, "Think.");
     for args in [
         &["export", "--split", "dev,regression"][..],
@@ -93,7 +105,10 @@ fn no_command_in_the_life_of_a_set_quotes_a_case() {
     ] {
         assert_eq!(keeps_the_secret(&repo, args), Some(0), "{args:?}");
     }
-    repo.remove("heldout.toml").remove("heldout.lock").write("a.md", secret_input(12)).commit(&secret_input(12));
+    repo.remove("heldout.toml")
+        .remove("heldout.lock")
+        .write("a.md", secret_input(12))
+        .commit(&secret_input(12));
     assert_eq!(keeps_the_secret(&repo, &["init"]), Some(0));
 }
 
@@ -102,7 +117,8 @@ fn no_results_file_gives_a_case_away() {
     let repo = secretive();
     let rows = |edit: fn(&mut Value)| {
         let row = |case: Value| {
-            let mut row = json!({"input": case["input"], "prediction": case["expected"], "pass": true});
+            let mut row =
+                json!({"input": case["input"], "prediction": case["expected"], "pass": true});
             if case["split"] == "held-out" {
                 edit(&mut row);
             }
@@ -126,7 +142,9 @@ fn no_results_file_gives_a_case_away() {
         std::fs::write(repo.outside("r"), results).unwrap();
         keeps_the_secret(&repo, &["record", "../r", "-o", "stamped.jsonl"]);
         let _ = std::fs::remove_file(repo.path("stamped.jsonl"));
-        for command in [&["compare", "../r", "../r"][..], &["release", "v1", "--head-results", "../r"]] {
+        for command in
+            [&["compare", "../r", "../r"][..], &["release", "v1", "--head-results", "../r"]]
+        {
             keeps_the_secret(&repo, command);
         }
         repo.git(&["checkout", "heldout.lock"]);
@@ -144,7 +162,11 @@ fn no_parser_quotes_a_broken_case_on_either_side() {
         ("c.yaml", format!("- input: \"{secret}\n  split: [\n")),
         ("c.yaml", format!("- input: *{MARKER}\n")),
         ("c.yaml", format!("- input: !{MARKER}! a\n")),
-        ("c.yaml", format!("- vars: {{q: \"file://{MARKER} a\"}}\n  assert: []\n  split: {MARKER}\n").replace("file://", "")),
+        (
+            "c.yaml",
+            format!("- vars: {{q: \"file://{MARKER} a\"}}\n  assert: []\n  split: {MARKER}\n")
+                .replace("file://", ""),
+        ),
         ("c.csv", format!("{secret},billing\n{secret},billing\n")),
         ("c.csv", format!("input,split\n\"{secret},dev\n")),
         ("c.csv", format!("input,held_out\nfirst,{MARKER}\n")),
@@ -156,6 +178,10 @@ fn no_parser_quotes_a_broken_case_on_either_side() {
         for command in [&["check"][..], &["init", file, "--config", "other.toml"]] {
             repo.heldout(command).exits(2).never_says(MARKER);
         }
-        repo.land().write("heldout.toml", POLICY).remove(file).heldout(&["check"]).never_says(MARKER);
+        repo.land()
+            .write("heldout.toml", POLICY)
+            .remove(file)
+            .heldout(&["check"])
+            .never_says(MARKER);
     }
 }

@@ -1,7 +1,7 @@
 //! A stand-in for GitHub on loopback: the comments API with its state, and git over HTTP.
 
 use std::io::{Cursor, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -96,7 +96,7 @@ impl State {
         comment
     }
 
-    fn answer(&mut self, request: &mut Request, root: &PathBuf) -> Answer {
+    fn answer(&mut self, request: &mut Request, root: &Path) -> Answer {
         let mut body = Vec::new();
         request.as_reader().read_to_end(&mut body).unwrap();
         let method = request.method().as_str();

@@ -6,7 +6,7 @@ ARG HELDOUT_ACTION
 RUN cargo install --locked --path . --root /built
 
 FROM docker.io/library/debian:bookworm-slim
-# heldout uses neither git's Perl scripts nor its servers, which would add half again to each pull.
+# Every job pulls the image, so git's Perl and its servers, which heldout never uses, are left out.
 RUN printf 'path-exclude=%s\n' \
         '/usr/share/perl/*' '/usr/lib/*/perl/*' '/usr/lib/*/libperl*' \
         '/usr/bin/git-shell' '/usr/bin/scalar' '/usr/lib/git-core/scalar' \

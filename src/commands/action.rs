@@ -80,8 +80,8 @@ fn judge(event: &Event, config: &Path, state: &Path) -> Result<Report> {
     let mut clone = match Home::find(Some(config)) {
         Err(error) if !Path::new(".git").exists() => {
             bail!(
-                "{error:#}
-The workspace has no clone. Run actions/checkout first, on a runner that has git."
+                "{error:#}\nThe workspace has no clone. Run actions/checkout first, on a runner \
+                 that has git."
             )
         }
         home => home?.repository,

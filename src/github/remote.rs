@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::runner::{Token, required, variable};
+use super::runner::{Token, variable};
 use crate::source::{Git, Repository, Revision};
 use crate::wording::code;
 
@@ -24,10 +24,11 @@ pub struct Remote<'a> {
 impl<'a> Remote<'a> {
     pub fn of(clone: &'a Repository) -> Result<Self> {
         let origin = clone.git.ask(&["config", "remote.origin.url"])?.unwrap_or_default();
-        let url = if origin.starts_with("file://") || Path::new(&origin).is_absolute() {
-            origin.clone()
-        } else {
-            format!("{}/{}", required("GITHUB_SERVER_URL")?, required("GITHUB_REPOSITORY")?)
+        // Not `origin` itself, which may be a fork or need an SSH key, unless it is a local mirror.
+        let is_local = origin.starts_with("file://") || Path::new(&origin).is_absolute();
+        let url = match variable("GITHUB_SERVER_URL").zip(variable("GITHUB_REPOSITORY")) {
+            Some((server, repository)) if !is_local => format!("{server}/{repository}"),
+            _ => origin.clone(),
         };
         let is_origin = origin.trim_end_matches(".git") == url.trim_end_matches(".git");
         Ok(Self { clone, url, is_origin, scratch: tempfile::tempdir()? })

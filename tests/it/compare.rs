@@ -92,7 +92,12 @@ fn a_gain_within_noise_is_no_clear_change() {
     assert_eq!(report.set()["fixed"], json!(["c0", "c1", "c2", "c3", "c4"]));
     assert_eq!(report.set()["broken"], json!(["c29"]));
     let printed = eval.repo.heldout(&["compare", "base", "head"]);
-    printed.says("83.3% (65–94)").says("+13.3 points (−3.4 to +31.2)");
+    printed
+        .says("83.3%")
+        .says("(65–94)")
+        .says("+13.3 points")
+        .says("(−3.4 to +31.2)")
+        .says("21/30 → 25/30");
 }
 
 #[test]

@@ -10,10 +10,11 @@ pub const TEXT_BYTES: usize = 64 * MIB;
 pub const DEPTH: usize = 100;
 /// The columns of a table, as in Excel.
 pub const COLUMNS: usize = 16_384;
-/// The fields of a Parquet file, nested ones included.
-pub const PARQUET_FIELDS: u64 = 1000;
+/// The fields of a Parquet file of cases, nested ones included.
+pub const PARQUET_FIELDS: usize = 1000;
 
-pub const TOO_MANY_FIELDS: &str = "the file has over 1,000 fields. Keep only the columns in use";
+pub const TOO_MANY_FIELDS: &str =
+    "the file has more fields than heldout reads. Keep only the columns in use";
 pub const TOO_DEEP: &str = "values are nested over 100 deep. Flatten them";
 pub const TOO_LONG: &str = "one value is over 64 MiB. Shorten it, or check the file's quoting";
 pub const TOO_WIDE: &str = "the row has over 16,384 cells. Check the file's line ends";

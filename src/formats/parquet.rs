@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use bytes::Bytes;
 use jiff::{Timestamp, civil, tz::Offset};
 use parquet::basic::{LogicalType, TimeUnit};
-use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::reader::{ChunkReader, FileReader, SerializedFileReader};
 use parquet::record::{Field, Row};
 use parquet::schema::types::Type;
 use sha2::{Digest, Sha256};
@@ -14,7 +14,7 @@ use super::{Record, guarded, number};
 use crate::place::Place;
 use crate::value::Value;
 
-const DAMAGED: &str = "not a readable Parquet file: it is damaged, cut short, encrypted or has \
+pub const DAMAGED: &str = "not a readable Parquet file: it is damaged, cut short, encrypted or has \
                        a column of a rare type. Write it again, or save it as JSONL";
 
 pub fn for_each(
@@ -42,15 +42,8 @@ pub fn for_each(
 
 /// Opens the file, unless its footer shows that it unpacks to too much.
 fn open(bytes: &[u8]) -> Result<SerializedFileReader<Bytes>, &'static str> {
-    if schema_size(bytes).is_some_and(|size| size > limits::PARQUET_FIELDS) {
-        return Err(limits::TOO_MANY_FIELDS);
-    }
-    let reader = SerializedFileReader::new(Bytes::copy_from_slice(bytes)).map_err(|_| DAMAGED)?;
+    let reader = read_footer(Bytes::copy_from_slice(bytes), limits::PARQUET_FIELDS)?;
     let mut budget = Budget::for_file(bytes.len());
-    let schema = reader.metadata().file_metadata().schema_descr();
-    if schema.columns().iter().any(|column| column.path().parts().len() > limits::DEPTH) {
-        return Err(limits::TOO_DEEP);
-    }
     for column in reader.metadata().row_groups().iter().flat_map(|group| group.columns()) {
         let values = column.num_values().saturating_mul(size_of::<Field>() as i64);
         let size = values.saturating_add(column.uncompressed_size());
@@ -59,13 +52,34 @@ fn open(bytes: &[u8]) -> Result<SerializedFileReader<Bytes>, &'static str> {
     Ok(reader)
 }
 
-/// How many fields the footer's schema has, where that is 15 or more. The parser recurses once
-/// for each level of them, and a stack overflow cannot be caught.
-pub fn schema_size(bytes: &[u8]) -> Option<u64> {
-    let (rest, length) = bytes.strip_suffix(b"PAR1")?.split_last_chunk()?;
-    let footer = &rest[rest.len().checked_sub(u32::from_le_bytes(*length) as usize)?..];
+/// Opens a file whose schema is not too large or too deep. The parser recurses once for each
+/// level, and a stack overflow cannot be caught, so it gets a stack that fits the schema.
+pub fn read_footer<R: ChunkReader + 'static>(
+    file: R,
+    most_fields: usize,
+) -> Result<SerializedFileReader<R>, &'static str> {
+    let fields = schema_size(&file).unwrap_or(0);
+    if fields > most_fields as u64 {
+        return Err(limits::TOO_MANY_FIELDS);
+    }
+    let read = move || {
+        let reader = SerializedFileReader::new(file).map_err(|_| DAMAGED)?;
+        let columns = reader.metadata().file_metadata().schema_descr().columns();
+        let is_deep = columns.iter().any(|column| column.path().parts().len() > limits::DEPTH);
+        if is_deep { Err(limits::TOO_DEEP) } else { Ok(reader) }
+    };
+    let thread = std::thread::Builder::new().stack_size((2 << 20) + 8192 * fields as usize);
+    let result = thread.spawn(|| guarded(read)).ok().and_then(|thread| thread.join().ok()?);
+    result.unwrap_or(Err(DAMAGED))
+}
+
+/// How many fields the footer's schema has, where that is 15 or more.
+fn schema_size(file: &impl ChunkReader) -> Option<u64> {
+    let end = file.len().checked_sub(8)?;
+    let length = u32::from_le_bytes(*file.get_bytes(end, 4).ok()?.first_chunk()?);
+    let footer = file.get_bytes(end.checked_sub(length.into())?, length.min(16) as usize).ok()?;
     // In Thrift: a version, the head of a long list of structs, and its length as a varint.
-    let [0x15, _, 0x19, 0xfc, varint @ ..] = footer else { return None };
+    let [0x15, _, 0x19, 0xfc, varint @ ..] = &footer[..] else { return None };
     let last = varint.iter().take(9).position(|byte| byte & 0x80 == 0)?;
     Some(varint[..=last].iter().rev().fold(0, |size, byte| size << 7 | u64::from(byte & 0x7f)))
 }

@@ -10,13 +10,15 @@ use std::path::Path;
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::ParquetError;
-use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::reader::FileReader;
 use parquet::schema::types::ColumnDescriptor;
 
 use super::chunks::Chunker;
 use super::content::{HEAD, is_binary};
 use super::problem::{Budget, Problem};
 use super::unpack::Item;
+use crate::formats::limits;
+use crate::formats::parquet::{DAMAGED, read_footer};
 
 const BATCH: usize = 256;
 /// What a value costs at the least, so that a billion empty ones count as a bomb.
@@ -34,7 +36,13 @@ pub(super) fn read(
     chunker: &mut Chunker,
     budget: &Budget,
 ) -> Result<(), Problem> {
-    let file = SerializedFileReader::new(File::open(path)?)?;
+    let file = read_footer(File::open(path)?, limits::COLUMNS).map_err(|why| match why {
+        DAMAGED => Problem::damaged("Parquet"),
+        _ => Problem::new(
+            "it has over 16,384 fields, or nests them over 100 deep",
+            "Add it to `exclude`.",
+        ),
+    })?;
     chunker.begin_table(item.part());
     let mut number = 0;
     for index in 0..file.num_row_groups() {

@@ -159,13 +159,20 @@ fn nested_parquet(groups: usize) -> Vec<u8> {
 }
 
 #[test]
+fn a_scanned_parquet_file_that_is_nested_deep_is_reported() {
+    let repo = Repo::adopted();
+    repo.write("train.parquet", nested_parquet(16_000));
+    repo.check().finds(&["not-scanned"]);
+}
+
+#[test]
 fn deep_nesting_is_refused() {
     let deep = |open: &str| open.repeat(100_000);
     refused("a.json", deep("["), ":1:", "nested over 100");
     refused("a.jsonl", deep("{\"input\":"), ":1:", "nested over 100");
     refused("a.yaml", deep("["), ":1:", "nested over 100");
     refused("a.yaml", deep("- "), ":1:", "nested over 100");
-    refused("a.parquet", nested_parquet(16_000), ":", "over 1,000 fields");
+    refused("a.parquet", nested_parquet(16_000), ":", "more fields");
     refused("a.parquet", nested_parquet(999), ":", "nested over 100");
     let chain: String = (1..500).map(|n| format!("- &a{n} [*a{}]\n", n - 1)).collect();
     refused("a.yaml", format!("- &a0 x\n{chain}"), ":", "nested over 100");

@@ -6,13 +6,12 @@ Usage: python3 benches/compare.py target/release/heldout [ROWS]
 from __future__ import annotations
 
 import json
-import os
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+import measure
 
 LABELS = ["billing", "shipping", "account", "technical"]
 PARSE = "import json, sys\nfor f in sys.argv[1:]:\n    for line in open(f): json.loads(line)"
@@ -41,37 +40,25 @@ def write_inputs(folder: Path, cases: int, repeats: int) -> None:
                 print(json.dumps(result), file=file)
 
 
-def measure(folder: Path, *command: str) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and peak megabytes."""
-    start = time.perf_counter()
-    child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode != 0:
-        sys.exit(f"{command} exited with {child.returncode}")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak
-
-
 def main() -> None:
     heldout = str(Path(sys.argv[1]).resolve())
     rows = int(sys.argv[2]) if len(sys.argv) > 2 else 1_000_000
     of_cases = ("--cases", "cases.jsonl")
-    print("| Rows | Results | Wall | CPU | Memory | CPU against Python's parse |")
-    print("|---|---|---|---|---|---|")
+    columns = ("Rows", "Results", "Wall", "CPU", "Memory", "CPU against Python's parse")
+    measure.table("compare", *columns)
     for repeats in (100, 1):
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             write_inputs(folder, rows // repeats, repeats)
             for side in ("base", "head"):
-                measure(folder, heldout, "record", f"{side}.jsonl", "-o", side, *of_cases)
+                measure.once(folder, [heldout, "record", f"{side}.jsonl", "-o", side, *of_cases])
             for kind, suffix in (("plain", ".jsonl"), ("stamped", "")):
                 files = (f"base{suffix}", f"head{suffix}")
-                _, baseline, _ = measure(folder, sys.executable, "-c", PARSE, "cases.jsonl", *files)
-                wall, cpu, peak = measure(folder, heldout, "compare", *files, *of_cases)
+                parse = measure.once(folder, [sys.executable, "-c", PARSE, "cases.jsonl", *files])
+                own = measure.once(folder, [heldout, "compare", *files, *of_cases])
+                figures = (f"{own.wall:.1f} s", f"{own.cpu:.1f} s", f"{own.memory:.0f} MB")
                 shape = f"{rows // repeats:,} cases × {repeats}"
-                figures = f"{wall:.1f} s | {cpu:.1f} s | {peak:.0f} MB | {cpu / baseline:.2f}"
-                print(f"| {shape} | {kind} | {figures} |", flush=True)
+                measure.row(shape, kind, *figures, f"{own.cpu / parse.cpu:.2f}")
 
 
 if __name__ == "__main__":

@@ -137,7 +137,8 @@ impl<'a> Collector<'a> {
         }
         let has_score = row.scores.iter().any(|(_, cell)| cell.value().is_some());
         let says_more = row.prediction.is_some() || row.probability != Cell::Absent;
-        row.errored_if(!has_score && !(row.scores.is_empty() && says_more));
+        let is_answered = has_score || (row.scores.is_empty() && says_more);
+        row.errored_if(!is_answered);
     }
 
     fn check(&self, row: &Row) -> Result<(), String> {

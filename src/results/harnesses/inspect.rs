@@ -53,7 +53,8 @@ fn read_archive(source: &Source, mut take: impl FnMut(Record) -> Result<()>) -> 
     for index in 0..archive.len() {
         let member = archive.by_index(index).map_err(|_| damaged())?;
         let is_header = member.name_raw() == b"header.json";
-        if !is_header && !(member.is_file() && member.name_raw().starts_with(b"samples/")) {
+        let is_sample = member.is_file() && member.name_raw().starts_with(b"samples/");
+        if !is_header && !is_sample {
             continue;
         }
         let (limit, mut bytes) = (allowance.min(limits::FILE_BYTES), Vec::new());

@@ -54,9 +54,9 @@ fn what_is(tree: &Tree, set: &EvalSet, file: &str, has_most: bool) -> Option<&'s
         return None;
     }
     let own: HashSet<_> = set.cases.cases.iter().map(|case| case.fingerprint.clone()).collect();
-    let is_own = |row: &&Box<Row>| own.contains(&hash::fingerprint(&row.content.input));
+    let is_own = |row: &Row| own.contains(&hash::fingerprint(&row.content.input));
     // A file that has many more rows than these is some other data that the cases leaked into.
-    let is_mostly_own = 2 * rows.iter().filter(is_own).count() > rows.len();
+    let is_mostly_own = 2 * rows.iter().filter(|row| is_own(row)).count() > rows.len();
     let is_results = match Results::read(file, &bytes, &set.cases, &set.policy) {
         Ok(results) => {
             let was_run = (0..set.cases.cases.len()).any(|case| results.runs.of(case).len() > 0);

@@ -26,6 +26,8 @@ pub struct FoundSet {
     /// Those of the files whose names say that they are wholly held out, or regression cases.
     pub held_out: Vec<String>,
     pub regression: Vec<String>,
+    /// Of two classes, the one that few cases have.
+    pub rare_class: Option<String>,
 }
 
 struct Candidate {
@@ -168,5 +170,5 @@ pub fn named_set(files: Vec<String>) -> FoundSet {
     let word =
         own.into_iter().chain(folder_of(first).rsplit('/')).find(is_telling).unwrap_or("evals");
     let name = word.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
-    FoundSet { name, files, held_out, regression }
+    FoundSet { name, files, held_out, regression, rare_class: None }
 }

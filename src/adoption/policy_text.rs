@@ -11,7 +11,8 @@ use crate::source::{Kind, Tree};
 use crate::wording::shell_word;
 
 /// Folders that hold what scores usually depend on.
-const USUALLY_WATCHED: [&str; 6] = ["prompts", "src", "app", "lib", "agent", "agents"];
+const USUALLY_WATCHED: [&str; 8] =
+    ["prompts", "src", "app", "lib", "agent", "agents", "model", "models"];
 
 /// The path comes first, so that an editable install cannot make the base run head's code.
 const PYTHON: &str = r#"PYTHONPATH="$PWD/src:$PWD" python"#;
@@ -47,6 +48,15 @@ pub fn policy_text(
         // A guess that missed a folder would hide real changes, so this one is only offered.
         text += "\n# What the scores depend on. Left out, it is every tracked file.\n";
         text += &format!("# watch = {}\n", watched(tree).to_toml_value());
+        if let Some(class) = &set.rare_class {
+            text += &format!(
+                "\n# This class is rare, so accuracy would hardly move if every one were missed.\n\
+                 [sets.{}.gate]\npositive = {}\nmetrics = {{ precision = {{}}, recall = {{}} }}\n\
+                 # costs = {{ false-positive = 1, false-negative = 20 }}\n# calibration = 0.05\n",
+                set.name.to_toml_key(),
+                class.to_toml_value()
+            );
+        }
     }
     if !exclude.is_empty() {
         text += "\n[scan]\n# No model may learn from these: they hold the held-out cases.\nexclude = [\n";

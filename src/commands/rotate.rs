@@ -55,7 +55,7 @@ pub(super) fn run(global: &Global, args: &cli::Rotate) -> Result<Report> {
         match objection {
             None => taken.push(case),
             Some(why) => declined.push(format!(
-                "Left out {} ({}): {why}.",
+                "- Left out {} ({}): {why}.",
                 code(&case.id),
                 code(case.location())
             )),
@@ -63,7 +63,7 @@ pub(super) fn run(global: &Global, args: &cli::Rotate) -> Result<Report> {
     }
     if declined.len() > MOST_LISTED {
         let rest = declined.drain(MOST_LISTED..).count();
-        declined.push(format!("Left out {rest} more."));
+        declined.push(format!("- Left out {rest} more."));
     }
     if taken.is_empty() {
         declined.push("Bring cases that nobody has tuned on.".to_owned());

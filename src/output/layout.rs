@@ -11,7 +11,7 @@ const NAMED_IN_SMALL_PRINT: usize = 2;
 pub fn document(report: &Report) -> Vec<Block> {
     let headline = headline::block(report);
     let has_headline = headline.is_some();
-    let mut notes: Vec<_> = report.notes.iter().map(|note| Block::Paragraph(note.into())).collect();
+    let mut notes = notes(&report.notes);
     // What the base has too is folded away, unless it blocks.
     let is_old = |finding: &Finding| finding.new == Some(false);
     let (errors, warnings): (Vec<_>, Vec<_>) =
@@ -49,6 +49,16 @@ pub fn document(report: &Report) -> Vec<Block> {
     blocks.extend(notes);
     blocks.extend(small_print(report));
     blocks
+}
+
+/// Notes in a row that begin with "- " are one list.
+fn notes(notes: &[String]) -> Vec<Block> {
+    let runs = notes.chunk_by(|a, b| a.starts_with("- ") && b.starts_with("- "));
+    let block = |run: &[String]| match run[0].starts_with("- ") {
+        true => Block::List(run.iter().map(|item| item[2..].into()).collect()),
+        false => Block::Paragraph((&run[0]).into()),
+    };
+    runs.map(block).collect()
 }
 
 /// The sets, and the details that can wait until after the warnings: those of an only set.

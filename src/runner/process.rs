@@ -1,6 +1,7 @@
 //! A shell command that ends when it is told to, with everything that it started.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
@@ -38,8 +39,24 @@ pub struct Job<'a> {
     pub folder: &'a Path,
     pub environment: Vec<(&'static str, OsString)>,
     pub timeout: Duration,
-    /// A harness prints its cases, so the output of a held-out run is thrown away.
-    pub is_silent: bool,
+    pub output: Output,
+}
+
+/// Where both of the command's streams go. Never to standard output, which is kept for the report.
+pub enum Output {
+    StandardError,
+    File(File),
+    Nowhere,
+}
+
+impl Output {
+    fn stream(&self) -> Result<Stdio> {
+        Ok(match self {
+            Self::StandardError => std::io::stderr().into(),
+            Self::File(file) => file.try_clone()?.into(),
+            Self::Nowhere => Stdio::null(),
+        })
+    }
 }
 
 pub enum Ending {
@@ -52,11 +69,9 @@ pub enum Ending {
 
 impl Job<'_> {
     pub fn run(self, interrupt: &Interrupt) -> Result<Ending> {
-        // Standard output is kept for the report.
-        let output = || if self.is_silent { Stdio::null() } else { std::io::stderr().into() };
         let mut command = Command::new("sh");
         command.args(["-c", self.command]).current_dir(self.folder);
-        command.stdin(Stdio::null()).stdout(output()).stderr(output());
+        command.stdin(Stdio::null()).stdout(self.output.stream()?).stderr(self.output.stream()?);
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }

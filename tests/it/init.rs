@@ -41,6 +41,7 @@ fn the_split_is_balanced_and_does_not_depend_on_the_order_of_rows() {
     let held = [rows.clone(), rows.into_iter().rev().collect()].map(|rows| {
         let repo = with_cases(&jsonl(&rows));
         repo.heldout(&["init"]).exits(0);
+        assert!(repo.read("heldout.toml").contains("positive = \"fraud\"\nmetrics = { precision"));
         inputs(&repo, "held-out")
     });
     assert_eq!(held[0], held[1]);

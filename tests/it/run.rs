@@ -84,6 +84,14 @@ fn a_change_that_touches_nothing_watched_needs_no_run() {
 }
 
 #[test]
+fn a_harness_that_prints_held_out_cases_does_not_get_them_into_the_log() {
+    let repo = runnable();
+    repo.heldout(&["run"]).exits(0).says(ticket(1));
+    repo.replace("heldout.toml", "sh eval.sh", "cat evals/*; sh eval.sh");
+    repo.heldout(&["run"]).exits(0).says("withheld").never_says(ticket(4));
+}
+
+#[test]
 fn the_base_is_graded_by_heads_grader() {
     let repo = runnable();
     repo.replace("eval.sh", "pass=false", "pass=true")

@@ -44,10 +44,13 @@ fn are_names(columns: &[(String, Value)]) -> bool {
             .any(|usual| names::is_one_of(name, usual))
     };
     let is_word = |name: &str| !name.is_empty() && !name.contains(' ');
+    let is_number = |text: &str| text.parse::<f64>().is_ok();
+    let is_unlike =
+        |name, value: &str| value.contains(' ') || (is_number(value) && !is_number(name));
     columns.iter().all(|(name, _)| looks_like_name(name) && names::split(name).is_none())
         && (columns.iter().any(|(name, _)| is_usual(name))
             || columns.iter().all(|(name, _)| is_word(name))
-                && columns.iter().any(|(_, value)| value.prose().contains(' ')))
+                && columns.iter().any(|(name, value)| is_unlike(name, &value.prose())))
 }
 
 fn looks_like_name(text: &str) -> bool {

@@ -6,7 +6,7 @@ mod notes;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use toml_writer::{ToTomlKey, ToTomlValue};
 
 use super::check::{self, BaseChoice, Request};
@@ -19,6 +19,7 @@ use crate::lifecycle::{Drafts, Newcomers, Relock};
 use crate::project::strictness::Judging;
 use crate::project::{Home, Project};
 use crate::report::{Command, Report};
+use crate::results::Classes;
 use crate::source::{Tree, write};
 use crate::split::Split;
 use crate::wording::{code, some_of};
@@ -47,7 +48,7 @@ pub(super) fn run(global: &Global, args: &cli::Init) -> Result<Report> {
     };
     let exists = |name: &str| home.repository.path(name).symlink_metadata().is_ok();
     let (mut notes, mut written) = (Vec::new(), Vec::new());
-    let proposal = match exists(&home.policy_file) {
+    let mut proposal = match exists(&home.policy_file) {
         true => None,
         false => Some(Proposal::new(&home, global, args, &mut notes)?),
     };
@@ -58,7 +59,9 @@ pub(super) fn run(global: &Global, args: &cli::Init) -> Result<Report> {
     judge::validate(&home.policy_file, &policy)?;
     let mut project =
         Project::open(home.clone(), policy, |_| Ok(None)).map_err(|error| match proposal {
-            Some(_) if error.to_string().contains("fields") => error.context(FIELD_ADVICE),
+            Some(_) if format!("{error:#}").contains("`fields") => {
+                anyhow!("{error:#}.\n{FIELD_ADVICE}")
+            }
             _ => error,
         })?;
     let _turn = write::take_turn(&home.repository)?;
@@ -71,7 +74,12 @@ pub(super) fn run(global: &Global, args: &cli::Init) -> Result<Report> {
         if args.mark {
             written = mark(&project)?;
         }
-        if let Some(proposal) = &proposal {
+        if let Some(proposal) = &mut proposal {
+            for found in &mut proposal.sets {
+                let classes = Classes::of(&project.one_set(Some(&found.name))?.cases, None);
+                found.rare_class =
+                    classes.that_matters().map(|class| classes.name(class).to_owned());
+            }
             let path = home.repository.path(&home.policy_file);
             write::atomically(&path, proposal.text(&exclude).as_bytes())?;
             written.push(home.policy_file.clone());
@@ -107,7 +115,7 @@ pub(super) fn run(global: &Global, args: &cli::Init) -> Result<Report> {
     })
 }
 
-const FIELD_ADVICE: &str = "`--field input=NAME` sets `fields` for `init`";
+const FIELD_ADVICE: &str = "Before there is a policy, `heldout init FILE --field input=A,B --field expected=C` names the fields.";
 
 impl Proposal {
     fn new(
@@ -127,15 +135,14 @@ impl Proposal {
         let fields = (!assignments.is_empty()).then(|| format!("{{ {} }}", assignments.join(", ")));
         let mut sets = if args.cases.is_empty() {
             let named = toml::from_str(&assignments.join("\n"));
-            let named = named.map_err(|error: toml::de::Error| {
-                anyhow::anyhow!("in `--field`: {}", error.message())
-            })?;
+            let named = named
+                .map_err(|error: toml::de::Error| anyhow!("in `--field`: {}", error.message()))?;
             let (sets, unreadable) = adoption::discover(&tree, &named);
             if sets.is_empty() {
                 let tried: String =
                     unreadable.iter().take(5).map(|why| format!("\n  {why}")).collect();
                 bail!(
-                    "found no eval cases here. Name their files: `heldout init FILE…`; {FIELD_ADVICE}.{tried}"
+                    "found no eval cases here. Name their files: `heldout init FILE…`.{tried}\n{FIELD_ADVICE}"
                 );
             }
             notes.extend(unreadable.iter().take(5).map(|why| format!("Not taken as cases: {why}")));

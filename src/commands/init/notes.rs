@@ -82,12 +82,12 @@ fn already_seen(project: &Project, set: &EvalSet, sightings: &[Sighting]) -> Vec
                 .get(&sighting.place.number)
                 .map(|commit| format!(", since commit {commit}"));
             format!(
-                "{id} {how} {}{}.",
+                "- {id} {how} {}{}",
                 code(sighting.place.in_file(file)),
                 since.unwrap_or_default()
             )
         }));
-        notes.extend((rest > 0).then(|| format!("{rest} more are in {}.", code(file))));
+        notes.extend((rest > 0).then(|| format!("- {rest} more are in {}", code(file))));
     }
     notes
 }
@@ -124,7 +124,7 @@ pub(super) fn verdict(checked: &Report) -> Vec<String> {
     for error in errors.iter().filter(|error| rules.insert(&error.rule)) {
         let place =
             error.file.as_ref().map(|file| format!(" in {}", code(file))).unwrap_or_default();
-        notes.push(format!("{}{place}: {} {}", code(&error.rule), error.message, error.fix));
+        notes.push(format!("- {}{place}: {} {}", code(&error.rule), error.message, error.fix));
     }
     if errors.iter().any(|error| SEEN.contains(&error.rule.as_str())) {
         notes

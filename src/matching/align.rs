@@ -123,11 +123,12 @@ impl Aligner {
             let is_next_field =
                 pattern.joints.iter().any(|joint| joint.abs_diff(second.pattern) <= 2);
             let cost = if is_next_field { 0 } else { first.skipped(&second).0 / 3 };
-            let worth = match first.leads_to(&second) || is_next_field {
-                true => tile.length,
-                // A template can be had from the next example too.
-                false => pattern.weight_of(tile.in_pattern()) as usize / usize::from(FULL),
-            };
+            let worth =
+                match first.leads_to(&second) || is_next_field || first.skipped(&second).0 == 0 {
+                    true => tile.length,
+                    // A template can be had from the next example too.
+                    false => pattern.weight_of(tile.in_pattern()) as usize / usize::from(FULL),
+                };
             gain += worth as isize - cost as isize;
             self.take(tile);
             if gain > 0 && worth > 0 {
@@ -165,8 +166,9 @@ impl Aligner {
                 let (a, b) = if forwards { last.skipped(&tile) } else { tile.skipped(&last) };
                 let follows = a + b <= NEARBY.min(5 * tile.length);
                 let bonus = if follows { NEARBY - b } else { 0 };
-                (follows || tile.length >= SHORTEST_MOVED_TILE)
-                    .then_some((tile.length + bonus / 2, tile))
+                (follows
+                    || tile.length >= if a <= 1 { SHORTEST_TILE + 1 } else { SHORTEST_MOVED_TILE })
+                .then_some((tile.length + bonus / 2, tile))
             };
             tiles.filter_map(worth).max_by_key(|(worth, _)| *worth).map(|(_, tile)| tile)
         })

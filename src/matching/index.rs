@@ -2,8 +2,8 @@
 
 use aho_corasick::AhoCorasick;
 
-use super::align::{Aligner, Tile};
-use super::pattern::Pattern;
+use super::align::{Aligner, Tile, own_share};
+use super::pattern::{Form, Pattern};
 use super::seeds::{SEED, Seeds};
 use super::short::{Setting, is_whole_words};
 use super::verdict::{Copy, judge};
@@ -54,7 +54,7 @@ impl Index {
                 let pattern = &self.patterns[number];
                 let tiles = aligner.align(pattern, text.symbols, seed.offset.into(), at);
                 let copy = judge(pattern, text, tiles, setting, folder);
-                votes.settle(number, settled(tiles, at, copy.is_some()));
+                votes.settle(number, settled(pattern, tiles, at));
                 copies.extend(Some(number).zip(copy));
             }
         });
@@ -82,9 +82,13 @@ impl Index {
     }
 }
 
-/// How far no other seed needs a look. Beyond a seed's own tile may lie another, better copy.
-fn settled(tiles: &[Tile], seed: usize, is_copy: bool) -> usize {
-    let goes_on = |a: &Tile, b: &Tile| is_copy && a.leads_to(b) && a.pattern < b.pattern;
+/// How far no other seed needs a look. Tiles that begin in one example can run on into the next,
+/// which may be the better copy.
+fn settled(pattern: &Pattern, tiles: &[Tile], seed: usize) -> usize {
+    let is_short = matches!(pattern.form, Form::Phrase { .. } | Form::Sentence);
+    let is_hopeless = !is_short && own_share(pattern, tiles) < 0.3;
+    let goes_on =
+        |a: &Tile, b: &Tile| is_hopeless || !is_short && a.leads_to(b) && a.pattern < b.pattern;
     let mut ends =
         tiles.chunk_by(goes_on).filter_map(<[Tile]>::last).map(|last| last.in_text().end);
     ends.find(|end| *end > seed).unwrap_or(seed)

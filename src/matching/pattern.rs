@@ -50,6 +50,18 @@ impl Pattern {
         self.mass as f32 / f32::from(FULL)
     }
 
+    /// How much is not its own, between its first own symbol and its last. Where shared phrases
+    /// are woven all through a case, the other cases of its kind match much of it too.
+    pub fn wovenness(&self) -> f32 {
+        let is_own = |weight: &u8| *weight >= FULL / 4;
+        let first = self.weights.iter().position(is_own).unwrap_or(0);
+        let last = self.weights.iter().rposition(is_own).unwrap_or(first);
+        let pairs = self.symbols[first..=last].iter().zip(&self.weights[first..=last]);
+        let lacking = pairs
+            .map(|(symbol, weight)| u32::from(!symbol.is_ascii_digit()) * u32::from(FULL - weight));
+        lacking.sum::<u32>() as f32 / f32::from(FULL) / (last + 1 - first) as f32
+    }
+
     pub fn weight_of(&self, symbols: Range<usize>) -> u32 {
         sum(&self.weights[symbols])
     }

@@ -238,7 +238,8 @@ fn quorums(patterns: &[Pattern], seeds: &[Seed]) -> Vec<u16> {
     let quorum = |(pattern, seeds): (&Pattern, usize)| {
         let own = pattern.own_length() as usize;
         // A whole copy always reaches it: each seed begins somewhere else.
-        (own / 3).min(10 + own / 10).min(SEED - 1 + seeds) as u16
+        let enough = 10 + (own as f32 * (0.1 + 0.3 * pattern.wovenness())) as usize;
+        (own / 3).min(enough).min(SEED - 1 + seeds) as u16
     };
-    patterns.iter().zip(counts).map(quorum).collect()
+    patterns.par_iter().zip(counts).map(quorum).collect()
 }

@@ -165,13 +165,14 @@ pub(super) fn edited_copy(
     if 2 * tiles.iter().map(|tile| tile.length).sum::<usize>() < length {
         return None;
     }
-    let breaks = |range: Range<usize>| range.filter(|at| text.gap(*at) >= weakest_break);
-    let starts = breaks(first.text.saturating_sub(first.pattern + SLACK)..first.text + 3);
-    let end = last.in_text().end;
-    let furthest = (end + length - last.in_pattern().end + SLACK).min(text.symbols.len());
-    let units = starts.flat_map(|start| breaks(end - 2..furthest + 1).map(move |end| start..end));
+    let nearest = first.text.saturating_sub(first.pattern + SLACK);
+    let furthest =
+        (last.in_text().end + length - last.in_pattern().end + SLACK).min(text.symbols.len());
+    let breaks: Vec<_> = (nearest..=furthest).filter(|at| text.gap(*at) >= weakest_break).collect();
+    let units = breaks.iter().flat_map(|&start| breaks.iter().map(move |&end| start..end));
+    let units = units.filter(|unit| (length * 7..=length * 15).contains(&(unit.len() * 10)));
     let likeness = |unit: Range<usize>| {
-        let copy = text.symbols.get(unit.clone()).unwrap_or_default();
+        let copy = &text.symbols[unit.clone()];
         (indel::normalized_similarity(pattern.symbols.iter().copied(), copy.iter().copied()), unit)
     };
     let (likeness, unit) = units.map(likeness).max_by(|a, b| a.0.total_cmp(&b.0))?;

@@ -73,7 +73,7 @@ pub(super) fn judge(
     {
         return copy(Kind::Near, unit, likeness);
     }
-    if is_near(pattern, text, tiles) {
+    if is_near(pattern, text, tiles, folder) {
         return copy(Kind::Near, span, share);
     }
     let long_runs = tiles.iter().filter(|tile| tile.length >= 40);

@@ -9,8 +9,9 @@ import tempfile
 from pathlib import Path
 
 import commands
+import scan
 
-SCENARIOS = {scenario.__name__: scenario for scenario in commands.SCENARIOS}
+SCENARIOS = {scenario.__name__: scenario for scenario in commands.SCENARIOS + scan.SCENARIOS}
 
 
 def main() -> None:

@@ -86,8 +86,11 @@ impl<'a> Leaks<'a> {
     ) -> Result<Self> {
         let subjects: Vec<_> = Subject::all(sets).collect();
         let matcher = Matcher::new(&subjects.iter().map(|s| s.case).collect::<Vec<_>>());
+        let has = |is_open| subjects.iter().any(|s| s.case.split.is_open() == is_open);
+        let across_splits =
+            || if has(true) && has(false) { matcher.overlaps() } else { Vec::new() };
         let (outcome, overlaps) =
-            rayon::join(|| scan::scan(&matcher, targets.list, options), || matcher.overlaps());
+            rayon::join(|| scan::scan(&matcher, targets.list, options), across_splits);
         targets.skipped.extend(outcome.skipped);
         targets.skipped.sort();
         targets.unread.extend(outcome.unread);

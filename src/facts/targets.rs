@@ -21,6 +21,8 @@ pub struct Targets {
     pub unread: Vec<Unread>,
 }
 
+type Unfetched = Arc<Mutex<Vec<Unread>>>;
+
 impl Targets {
     /// Every file that git lists, and the policy's `extra`. Where `confined`, the policy comes
     /// from a stranger, and may name nothing outside the repository.
@@ -98,8 +100,8 @@ impl Targets {
 
     /// The base's version of each file that changed, and a list that fills during the scan with
     /// those that could not be fetched.
-    pub(super) fn of_base(head: &Exemptions) -> Result<(Vec<Target>, Arc<Mutex<Vec<Unread>>>)> {
-        let (mut targets, unavailable) = (Self::default(), Arc::<Mutex<Vec<_>>>::default());
+    pub(super) fn of_base(head: &Exemptions) -> Result<(Vec<Target>, Unfetched)> {
+        let (mut targets, unavailable) = (Self::default(), Unfetched::default());
         let Some(base) = &head.project.base else { return Ok((targets.list, unavailable)) };
         let exemptions = head.of_base(&base.snapshot)?;
         for entry in base.changed.iter().filter_map(|name| base.snapshot.tree.get(name)) {

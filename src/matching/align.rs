@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use memchr::memmem;
+
 use super::pattern::Pattern;
 use super::weights::FULL;
 
@@ -69,19 +71,47 @@ impl Aligner {
         self.used.clear();
         self.used.resize(symbols.len(), false);
         let anchor = self.grow(symbols, text, offset, at, 0..text.len());
-        if anchor.length >= SHORTEST_TILE {
-            self.index(symbols);
-            self.take(anchor);
-            self.walk(pattern, text, anchor, false);
-            self.tiles.reverse();
-            self.walk(pattern, text, anchor, true);
+        if anchor.length < SHORTEST_TILE {
+            return &self.tiles;
+        }
+        self.index(symbols);
+        self.spread(pattern, text, anchor);
+        // A seed can lie in a phrase that the pattern repeats, or in the example before the copy.
+        let longest =
+            self.tiles.iter().copied().max_by_key(|tile| pattern.weight_of(tile.in_pattern()));
+        let has_jumps =
+            self.tiles.array_windows().any(|[a, b]| !a.leads_to(b) || a.pattern > b.pattern);
+        if let Some(longest) = longest
+            && has_jumps
+            && own_share(pattern, &self.tiles) > 0.5
+        {
+            let from = at.saturating_sub(symbols.len());
+            let is_possible = own_share(pattern, &self.tiles) > 0.75;
+            let whole = is_possible
+                .then(|| memmem::find(&text[from..text.len().min(at + symbols.len())], symbols))
+                .flatten();
+            let (offset, at) =
+                whole.map_or((longest.pattern, longest.text), |start| (0, from + start));
+            if at != anchor.text || offset != anchor.pattern {
+                self.tiles.clear();
+                self.used.fill(false);
+                let anchor = self.grow(symbols, text, offset, at, 0..text.len());
+                self.spread(pattern, text, anchor);
+            }
         }
         &self.tiles
     }
 
+    fn spread(&mut self, pattern: &Pattern, text: &[u8], anchor: Tile) {
+        self.take(anchor);
+        self.walk(pattern, text, anchor, false);
+        self.tiles.reverse();
+        self.walk(pattern, text, anchor, true);
+    }
+
     fn index(&mut self, symbols: &[u8]) {
         self.heads.clear();
-        self.heads.resize((4 * symbols.len()).next_power_of_two(), NONE);
+        self.heads.resize((8 * symbols.len()).next_power_of_two(), NONE);
         self.chain.resize(symbols.len(), NONE);
         for (at, gram) in symbols.array_windows().enumerate().rev() {
             let slot = self.slot(gram);
@@ -123,8 +153,9 @@ impl Aligner {
             let is_next_field =
                 pattern.joints.iter().any(|joint| joint.abs_diff(second.pattern) <= 2);
             let cost = if is_next_field { 0 } else { first.skipped(&second).0 / 3 };
+            let (inserted, skipped) = first.skipped(&second);
             let worth =
-                match first.leads_to(&second) || is_next_field || first.skipped(&second).0 == 0 {
+                match first.leads_to(&second) || is_next_field || inserted <= 3 || skipped == 0 {
                     true => tile.length,
                     // A template can be had from the next example too.
                     false => pattern.weight_of(tile.in_pattern()) as usize / usize::from(FULL),
@@ -153,9 +184,13 @@ impl Aligner {
         let free = if forwards { last.in_text().end..text.len() } else { 0..last.text };
         let widest = if pattern.joints.is_empty() { 8 + symbols.len() * 2 / 3 } else { WIDEST_GAP };
         let gaps = (free.len() + 1).saturating_sub(SHORTEST_TILE).min(widest.min(WIDEST_GAP));
-        (0..gaps).find_map(|gap| {
+        // Most grams of the text are not in the pattern, and are passed over at a glance.
+        let mut starts = (0..gaps).filter_map(|gap| {
             let at = if forwards { free.start + gap } else { free.end - gap - SHORTEST_TILE };
             let first = self.heads[self.slot(text[at..].first_chunk()?)];
+            (first != NONE).then_some((at, first))
+        });
+        starts.find_map(|(at, first)| {
             let offsets =
                 std::iter::successors(Some(first), |it| self.chain.get(usize::from(*it)).copied());
             let offsets = offsets.take_while(|offset| *offset != NONE).map(usize::from);
@@ -179,4 +214,13 @@ impl Aligner {
 pub(super) fn own_share(pattern: &Pattern, tiles: &[Tile]) -> f32 {
     let covered: u32 = tiles.iter().map(|tile| pattern.weight_of(tile.in_pattern())).sum();
     covered as f32 / pattern.mass as f32
+}
+
+/// The tiles without the runs of mere template at either end, which may be another example's.
+pub(super) fn core<'a>(pattern: &Pattern, tiles: &'a [Tile]) -> &'a [Tile] {
+    let runs = || tiles.chunk_by(|a, b| a.leads_to(b) && a.pattern < b.pattern);
+    let is_template = |run: &&[Tile]| own_share(pattern, run) * pattern.own_length() < 5.0;
+    let before: usize = runs().take_while(is_template).map(<[Tile]>::len).sum();
+    let after: usize = runs().rev().take_while(is_template).map(<[Tile]>::len).sum();
+    if before == tiles.len() { tiles } else { &tiles[before..tiles.len() - after] }
 }

@@ -13,6 +13,7 @@ impl Matcher {
     pub(crate) fn difference(&self, evidence: &Evidence, copy: &[u8]) -> String {
         let subject = match evidence.role {
             _ if evidence.kind == Kind::Exact => return "word for word".into(),
+            Role::Sibling => return "another case's question about its passage".into(),
             Role::Input => "the case",
             Role::Question { .. } => "its question",
             Role::Part => "one of its fields or turns",

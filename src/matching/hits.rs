@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::parts::Role;
 use super::verdict::Copy;
@@ -111,6 +111,29 @@ impl Matcher {
         }
         keep_best_of_each_place(&mut found);
         found
+    }
+
+    /// A question that was tuned on gives away its passage, even where that was not pasted too.
+    pub(super) fn warn_siblings(&self, found: &mut Vec<Evidence>) {
+        let (mut passages, mut warnings) = (HashSet::default(), Vec::new());
+        for question in found
+            .iter()
+            .filter(|it| matches!(it.role, Role::Question { .. }) && it.kind == Kind::Near)
+        {
+            let own = self.families[question.family].passages.iter();
+            let siblings = own
+                .filter(|passage| passages.insert(**passage))
+                .flat_map(|passage| &self.uses[*passage]);
+            warnings.extend(siblings.filter(|it| it.family != question.family).map(|it| {
+                Evidence {
+                    kind: Kind::Source,
+                    family: it.family,
+                    role: Role::Sibling,
+                    ..question.clone()
+                }
+            }));
+        }
+        found.append(&mut warnings);
     }
 
     /// Drops what is better explained as a copy of an open case.

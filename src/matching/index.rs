@@ -3,16 +3,20 @@
 use aho_corasick::AhoCorasick;
 
 use super::align::{Aligner, Tile, own_share};
-use super::pattern::{Form, Pattern};
-use super::seeds::{SEED, Seeds};
+use super::gram::SEED;
+use super::pattern::Pattern;
+use super::seeds::Seeds;
 use super::short::{Setting, is_whole_words};
+use super::sketch::Sketch;
 use super::verdict::{Copy, judge};
 use super::votes::Votes;
 use crate::text::{Folded, Folder};
 
 pub(super) struct Index {
     pub patterns: Vec<Pattern>,
-    pub seeds: Seeds,
+    seeds: Seeds,
+    /// For each short pattern.
+    sketches: Vec<Option<Box<Sketch>>>,
     /// The patterns that are shorter than a seed, and their positions.
     tiny: Option<(AhoCorasick, Vec<usize>)>,
 }
@@ -30,7 +34,11 @@ impl Index {
             (0..patterns.len()).filter(|p| patterns[*p].symbols.len() < SEED).collect();
         let searcher = AhoCorasick::new(tiny.iter().map(|p| &patterns[*p].symbols));
         let tiny = searcher.ok().filter(|_| !tiny.is_empty()).zip(Some(tiny));
-        Self { seeds: Seeds::of(&patterns), tiny, patterns }
+        let sketches = patterns
+            .iter()
+            .map(|it| it.is_short().then(|| Box::new(Sketch::of(&it.symbols))))
+            .collect();
+        Self { seeds: Seeds::of(&patterns), sketches, tiny, patterns }
     }
 
     pub fn workspace(&self) -> Workspace {
@@ -49,8 +57,12 @@ impl Index {
         let mut copies = Vec::new();
         votes.begin(text.symbols.len());
         self.seeds.find(text.symbols, |at, seed| {
-            if votes.cast(at, seed) {
-                let number = seed.pattern as usize;
+            let number = seed.pattern as usize;
+            if votes.cast(at, seed)
+                && self.sketches[number]
+                    .as_ref()
+                    .is_none_or(|it| it.may_be_at(text.symbols, at, seed))
+            {
                 let pattern = &self.patterns[number];
                 let tiles = aligner.align(pattern, text.symbols, seed.offset.into(), at);
                 let copy = judge(pattern, text, tiles, setting, folder);
@@ -85,7 +97,7 @@ impl Index {
 /// How far no other seed needs a look. Tiles that begin in one example can run on into the next,
 /// which may be the better copy.
 fn settled(pattern: &Pattern, tiles: &[Tile], seed: usize) -> usize {
-    let is_short = matches!(pattern.form, Form::Phrase { .. } | Form::Sentence);
+    let is_short = pattern.is_short();
     let is_hopeless = !is_short && own_share(pattern, tiles) < 0.3;
     let goes_on =
         |a: &Tile, b: &Tile| is_hopeless || !is_short && a.leads_to(b) && a.pattern < b.pattern;

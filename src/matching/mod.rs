@@ -1,13 +1,16 @@
 //! Finds copies of cases in text. docs/leaks.md explains the method.
 
 // From cases to patterns.
+mod gram;
 mod parts;
 mod weights;
 mod pattern;
 
 // From a text to copies of patterns.
+mod sowing;
 mod seeds;
 mod votes;
+mod sketch;
 mod align;
 mod short;
 mod near;
@@ -154,6 +157,7 @@ impl Matcher {
         let text = folder.fold(raw);
         let mut found = self.interpret(&self.index.find(&text, setting, &mut space), usize::MAX);
         self.prefer_open_cases(&mut found);
+        self.warn_siblings(&mut found);
 
         let mut hits = Vec::new();
         for evidence in found {

@@ -1,10 +1,7 @@
 //! Whether tiles that fall short of the whole pattern are still a lightly edited copy of it.
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
-
-use super::align::{Tile, own_share};
+use super::align::{Tile, core, own_share};
 use super::pattern::{Form, Pattern};
-use super::weights::SHARED;
 use crate::text::{Folded, Folder, Gap, Word};
 
 /// How much of a case's own text a copy has, by how many symbols are its own: the shorter the
@@ -16,10 +13,12 @@ const RECOGNISABLE: f32 = 26.0;
 const SHORTEST_SENTENCE: usize = 34;
 const WORD: usize = 7;
 /// What a jump costs, in symbols: text on the same subject has a phrase here and a phrase there.
-const JUMP: f32 = 6.0;
-/// A copy with its names and numbers changed has this share of the words, of at least so many.
-const SAME_WORDS: f32 = 0.68;
+const JUMP: f32 = 5.0;
+/// In a case of at least so many words, this share of them can be names or numbers that changed.
 const FEWEST_WORDS: usize = 18;
+const MOST_NAMES: f32 = 0.3;
+/// How much of the template around its own text counts among those words, in symbols.
+const MARGIN: usize = 60;
 
 /// An alignment, measured.
 struct Fit<'a> {
@@ -43,10 +42,11 @@ pub(super) fn is_near(
     folder: &mut Folder,
 ) -> bool {
     let length = pattern.symbols.len();
-    let covered: usize = tiles.iter().map(|tile| tile.length).sum();
+    let covered = |tiles: &[Tile]| tiles.iter().map(|tile| tile.length).sum::<usize>() as f32;
+    let (own, whole) = (own_share(pattern, tiles), covered(tiles) / length as f32);
+    let tiles = core(pattern, tiles);
     let inserted = tiles.array_windows().map(|[a, b]| a.skipped(b).0).sum();
-    let (own, whole) = (own_share(pattern, tiles), covered as f32 / length as f32);
-    let density = covered as f32 / (covered + inserted) as f32;
+    let density = covered(tiles) / (covered(tiles) + inserted as f32);
     let fit = Fit { pattern, text, tiles, own, whole, inserted, density };
     match pattern.form {
         Form::Phrase { .. } => false,
@@ -54,6 +54,7 @@ pub(super) fn is_near(
         Form::Data => pattern.own_length() >= 60.0 && own >= 0.9,
         _ if own < 0.25 => false,
         _ if fit.is_rearranged() || fit.is_shortened() || fit.is_retouched() => true,
+        _ if fit.is_untemplated() => true,
         Form::Generated => false,
         Form::Sentence | Form::Prose => fit.has_enough() || fit.is_refilled(folder),
     }
@@ -69,11 +70,11 @@ impl Fit<'_> {
         let mid_sentence =
             pairs.filter(|[a, b]| !self.is_break(a.in_text().end) && !self.is_break(b.text));
         self.own >= 0.87
-            && self.whole >= 0.88
+            && self.whole >= 0.8
             && is_compact
             && is_telling
             && self.tiles.len() <= 2 + self.pattern.symbols.len() / shortest_run
-            && mid_sentence.count() <= self.tiles.len() / 3
+            && mid_sentence.count() <= self.tiles.len() / if self.density >= 0.97 { 2 } else { 3 }
     }
 
     /// Nearly all of it in order, but for typos or one word.
@@ -88,18 +89,24 @@ impl Fit<'_> {
     fn is_shortened(&self) -> bool {
         let length = self.pattern.symbols.len();
         let own = self.own * self.pattern.own_length();
-        let has_both_ends = || match self.tiles {
+        let is_cut_cleanly = || match self.tiles {
             [first, last] => {
                 first.pattern <= 2
                     && last.in_pattern().end + 2 >= length
                     && self.is_break(last.text)
             }
+            [only] => {
+                self.whole >= 0.8
+                    && self.own >= 0.6
+                    && self.is_break(only.text)
+                    && self.is_break(only.in_text().end)
+            }
             _ => false,
         };
         self.whole >= 0.6
             && self.inserted <= 1
-            && (self.own >= 0.6 && own >= 70.0 && self.tiles.len() <= 3
-                || own >= 12.0 && self.whole * length as f32 >= 50.0 && has_both_ends())
+            && (self.own >= 0.5 && own >= 70.0 && self.tiles.len() <= 3
+                || own >= 12.0 && self.whole * length as f32 >= 50.0 && is_cut_cleanly())
     }
 
     fn has_enough(&self) -> bool {
@@ -113,44 +120,55 @@ impl Fit<'_> {
             _ if own_length < 1.5 * RECOGNISABLE && self.whole < 0.5 => 0.95,
             _ => (needed(own_length) + (self.pattern.wovenness() - 0.15).max(0.0)).min(0.9),
         };
-        self.own - JUMP * self.jumps() as f32 / own_length >= needed
+        let looseness = (0.75 - self.density).max(0.0) / 2.0;
+        self.own - JUMP * self.jumps() as f32 / own_length - looseness >= needed
+    }
+
+    /// All but its template, even where other cases have much of the rest too.
+    fn is_untemplated(&self) -> bool {
+        let count = |weights: &[u8]| weights.iter().filter(|weight| **weight > 0).count();
+        let [only] = self.tiles else { return false };
+        let covered = count(&self.pattern.weights[only.in_pattern()]);
+        self.own >= 0.9 && covered >= 50 && 10 * covered >= 9 * count(&self.pattern.weights)
     }
 
     /// Its names and numbers changed. Those can be half of its letters, but are few of its words.
     fn is_refilled(&self, folder: &mut Folder) -> bool {
-        let (Some(first), Some(last)) = (self.tiles.first(), self.tiles.last()) else {
+        if self.own < 0.35 || self.density < 0.6 || self.tiles.len() < 2 || self.jumps() > 2 {
             return false;
-        };
-        let is_in_order = self.tiles.is_sorted_by_key(|tile| tile.pattern);
-        if !is_in_order
-            || self.whole < 0.45
-            || self.density < 0.55
-            || self.pattern.wovenness() > 0.5
-        {
+        }
+        let is_straight = self.own >= 0.55
+            && self.tiles.is_sorted_by_key(|tile| tile.pattern)
+            && self.jumps() == 0;
+        let wovenness = if is_straight { 0.0 } else { self.pattern.wovenness() };
+        let most_names = MOST_NAMES - (wovenness - 0.35).max(0.0);
+        if most_names < 0.1 {
             return false;
         }
         let case = folder.fold(self.pattern.text.as_bytes());
-        let places: Vec<_> =
-            case.words(0..case.symbols.len()).filter(|word| !word.unspaced).collect();
-        let is_own = |word: &&Word| {
-            self.pattern
-                .weights
-                .get(word.symbols.clone())
-                .is_some_and(|it| it.iter().all(|weight| *weight > SHARED))
-        };
-        let own = places.iter().filter(is_own).count();
-        if own < FEWEST_WORDS {
-            return false;
+        let mut is_covered = vec![false; case.symbols.len().max(self.pattern.symbols.len())];
+        self.tiles.iter().for_each(|tile| is_covered[tile.in_pattern()].fill(true));
+        // A short template counts with the rest, as far as it is there.
+        let own = self.pattern.own_stretch();
+        let first = self.tiles[0].pattern.max(own.start.saturating_sub(MARGIN));
+        let last = self.tiles[self.tiles.len() - 1].in_pattern().end.min(own.end + MARGIN);
+        let own = own.start.min(first)..own.end.max(last);
+        let (mut words, mut names, mut others) = (0, 0, 0);
+        for Word { symbols, unspaced } in case.words(own.start..own.end.min(case.symbols.len())) {
+            if unspaced {
+                return false;
+            }
+            words += 1;
+            if 4 * is_covered[symbols.clone()].iter().filter(|it| !**it).count() > symbols.len() {
+                let spelled = String::from_utf8_lossy(&case.raw[case.bytes_of(&symbols)]);
+                let is_name = spelled.starts_with(|c: char| c.is_uppercase() || c.is_numeric());
+                names += usize::from(is_name);
+                // A short word between two names is too short for a tile.
+                others += usize::from(!is_name && symbols.len() > 3);
+            }
         }
-        let end = last.in_text().end + self.pattern.symbols.len() - last.in_pattern().end;
-        let around = first.text.saturating_sub(first.pattern)..end.min(self.text.symbols.len());
-        let words: Vec<_> = places.iter().map(|word| &case.symbols[word.symbols.clone()]).collect();
-        let copy: Vec<_> =
-            self.text.words(around).map(|word| &self.text.symbols[word.symbols]).collect();
-        let edits = capture_diff_slices(Algorithm::Myers, &words, &copy);
-        let kept = edits.iter().filter(|edit| edit.tag() == DiffTag::Equal);
-        let kept = kept.flat_map(|edit| &places[edit.old_range()]).filter(is_own).count();
-        kept as f32 >= (SAME_WORDS + (self.pattern.wovenness() - 0.3).max(0.0)) * own as f32
+        let kept = words - names - others;
+        words >= FEWEST_WORDS && 16 * others <= kept && names as f32 <= most_names * words as f32
     }
 
     fn jumps(&self) -> usize {

@@ -29,6 +29,8 @@ pub(super) enum Role {
     Part,
     Passage,
     Answer,
+    /// Another case's question about the same passage.
+    Sibling,
 }
 
 /// A text to look for: several fields or turns, each of which may be quoted on its own.

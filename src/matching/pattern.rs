@@ -37,6 +37,8 @@ pub(super) struct Pattern {
     pub weights: Box<[u8]>,
     /// The sum of the weights.
     pub mass: u32,
+    /// How many cases have even its rarest stretch.
+    pub family: usize,
     /// Where one field or turn ends and the next begins.
     pub joints: Box<[usize]>,
     pub form: Form,
@@ -50,16 +52,25 @@ impl Pattern {
         self.mass as f32 / f32::from(FULL)
     }
 
-    /// How much is not its own, between its first own symbol and its last. Where shared phrases
-    /// are woven all through a case, the other cases of its kind match much of it too.
-    pub fn wovenness(&self) -> f32 {
+    /// From its first own symbol to its last.
+    pub fn own_stretch(&self) -> Range<usize> {
         let is_own = |weight: &u8| *weight >= FULL / 4;
         let first = self.weights.iter().position(is_own).unwrap_or(0);
-        let last = self.weights.iter().rposition(is_own).unwrap_or(first);
-        let pairs = self.symbols[first..=last].iter().zip(&self.weights[first..=last]);
+        first..self.weights.iter().rposition(is_own).unwrap_or(first) + 1
+    }
+
+    /// How much of its own stretch is not its own. Where shared phrases are woven all through a
+    /// case, the other cases of its kind match much of it too.
+    pub fn wovenness(&self) -> f32 {
+        let own = self.own_stretch();
+        let pairs = self.symbols[own.clone()].iter().zip(&self.weights[own.clone()]);
         let lacking = pairs
             .map(|(symbol, weight)| u32::from(!symbol.is_ascii_digit()) * u32::from(FULL - weight));
-        lacking.sum::<u32>() as f32 / f32::from(FULL) / (last + 1 - first) as f32
+        lacking.sum::<u32>() as f32 / f32::from(FULL) / own.len() as f32
+    }
+
+    pub fn is_short(&self) -> bool {
+        matches!(self.form, Form::Phrase { .. } | Form::Sentence)
     }
 
     pub fn weight_of(&self, symbols: Range<usize>) -> u32 {
@@ -81,7 +92,9 @@ pub(super) fn compile(texts: &[(usize, Vec<&str>)], largest_family: usize) -> Ve
     let symbols = patterns.iter().map(|pattern| (texts[pattern.source].0, &*pattern.symbols));
     let commonness = Commonness::of(symbols, largest_family);
     patterns.par_iter_mut().for_each(|pattern| {
-        let Weighed { weights, is_generated } = commonness.weigh(&pattern.symbols);
+        let Weighed { weights, family } = commonness.weigh(&pattern.symbols);
+        let is_generated = family.is_none();
+        pattern.family = family.unwrap_or(1);
         (pattern.mass, pattern.weights) = (sum(&weights), weights.into());
         let is_mostly_template = pattern.own_length() < 0.4 * pattern.symbols.len() as f32;
         pattern.form = match pattern.form {
@@ -112,6 +125,7 @@ fn fold(source: usize, fields: &[&str], folder: &mut Folder) -> Pattern {
         text: text.into(),
         weights: Box::default(),
         mass: 0,
+        family: 1,
         share: None,
     }
 }
@@ -146,6 +160,7 @@ fn cut(whole: &Pattern) -> Vec<Pattern> {
             symbols: whole.symbols[range.clone()].into(),
             weights: whole.weights[range.clone()].into(),
             mass,
+            family: whole.family,
             joints: joints.map(|joint| joint - range.start).collect(),
             form: whole.form,
             share: Some(mass as f32 / whole.mass as f32),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Kind;
-use super::align::{Tile, own_share};
+use super::align::{Tile, core, own_share};
 use super::near::is_near;
 use super::pattern::{Form, Pattern};
 use super::short::{self, Setting};
@@ -68,13 +68,14 @@ pub(super) fn judge(
     }
 
     let share = own_share(pattern, tiles);
-    if matches!(pattern.form, Form::Phrase { .. } | Form::Sentence)
+    if pattern.is_short()
         && let Some((unit, likeness)) = short::edited_copy(pattern, text, tiles, folder)
     {
         return copy(Kind::Near, unit, likeness);
     }
     if is_near(pattern, text, tiles, folder) {
-        return copy(Kind::Near, span, share);
+        let own = core(pattern, tiles);
+        return copy(Kind::Near, own.first()?.text..own.last()?.in_text().end, share);
     }
     let long_runs = tiles.iter().filter(|tile| tile.length >= 40);
     let quoted = long_runs.flat_map(|tile| &pattern.weights[tile.in_pattern()]).filter(|w| **w > 0);

@@ -1,7 +1,8 @@
 //! Counts the seeds of each pattern that turn up close together, to tell when to look closer.
 
 use super::pattern::Pattern;
-use super::seeds::{Seed, Seeds};
+use super::seeds::Seeds;
+use super::sowing::Seed;
 
 /// Seeds further apart than this are not of one copy.
 const REACH: usize = 160;

@@ -4,7 +4,7 @@
 //! nothing about any one. But a raw count misleads too, because leaked cases come in families: so
 //! a symbol is weighed against the rarest stretch of its own case.
 
-use super::seeds::{MIX, gram_at};
+use super::gram::{MIX, gram_at};
 
 /// The weight of a symbol that is wholly the case's own.
 pub(super) const FULL: u8 = 64;
@@ -35,8 +35,9 @@ pub(super) struct Commonness {
 
 pub(super) struct Weighed {
     pub weights: Vec<u8>,
-    /// No stretch of the text is its own, only the way in which it fills a template.
-    pub is_generated: bool,
+    /// How many cases have even its rarest stretch. None where no stretch is its own, but only
+    /// the way in which it fills a template.
+    pub family: Option<usize>,
 }
 
 impl Commonness {
@@ -61,7 +62,7 @@ impl Commonness {
 
     pub fn weigh(&self, text: &[u8]) -> Weighed {
         if text.len() < PHRASE {
-            return Weighed { weights: vec![FULL; text.len()], is_generated: false };
+            return Weighed { weights: vec![FULL; text.len()], family: Some(1) };
         }
         let counts = self.counts(text);
         let mut stretches = counts.clone();
@@ -71,7 +72,7 @@ impl Commonness {
             let usual = counts.iter().copied().min().unwrap_or(1).max(self.largest_family);
             let weight = |count: &u16| (f32::from(usual) / f32::from(*count)).min(1.0).powi(3);
             let weights = counts.iter().map(|c| (weight(c) * f32::from(FULL)) as u8).collect();
-            return Weighed { weights, is_generated: true };
+            return Weighed { weights, family: None };
         }
 
         let mut weights = Vec::with_capacity(text.len());
@@ -86,7 +87,7 @@ impl Commonness {
             }));
         }
         discount_numbers(text, &mut weights);
-        Weighed { weights, is_generated: false }
+        Weighed { weights, family: Some(family.into()) }
     }
 
     /// For each symbol, the count of the commonest phrase that it is part of.

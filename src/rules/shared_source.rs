@@ -13,7 +13,8 @@ A case whose passage the model was tuned on is easier than one about a passage i
 even with a new question.
 
 It fires when a held-out case's passage or long answer is in a scanned file without its question, \
-or when its `group` or its passage is also an open case's.
+or another case's question about that passage is, or when its `group` or its passage is also an \
+open case's.
 
 Keep the cases of one source on one side, by retiring the held-out ones. If the file is the \
 knowledge base that the system is meant to answer from, add it to `exclude`.",
@@ -23,7 +24,8 @@ knowledge base that the system is meant to answer from, add it to `exclude`.",
 fn check(facts: &Facts, leaks: &Leaks) -> Vec<Finding> {
     let in_files = leaks.held_out(Kind::Source).map(|leak| {
         let id = code(&leak.subject.case.id);
-        let message = format!("The passage or answer of held-out case {id} is here, without its question.");
+        let how = &leak.sighting.difference;
+        let message = format!("The source of held-out case {id} is here, without its question ({how}).");
         let fix = "If the system is meant to read this file, add it to `exclude`; if not, remove the text.";
         advice::at_leak(leak, message, fix)
     });

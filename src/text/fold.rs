@@ -6,6 +6,8 @@ use super::escape::first_char;
 use super::symbols::{ASCII, spelling};
 
 const BLOCK: usize = 16;
+/// With this much room to spare, no index of one byte needs a bounds check.
+const ROOM: usize = 256;
 
 /// A text with its quoting, spacing, punctuation and letter case taken out.
 #[derive(Clone, Copy)]
@@ -39,7 +41,7 @@ pub struct Folder {
 
 impl Folder {
     pub fn fold<'a>(&'a mut self, raw: &'a [u8]) -> Folded<'a> {
-        let room = raw.len() + BLOCK;
+        let room = raw.len() + ROOM;
         if self.symbols.len() < room {
             self.symbols = vec![0; room];
             self.starts = vec![0; room];
@@ -59,14 +61,14 @@ fn fold_into(raw: &[u8], symbols: &mut [u8], starts: &mut [u32]) -> usize {
             if plain < 2 {
                 break;
             }
-            let symbols = &mut symbols[count..][..BLOCK];
-            let starts = &mut starts[count..][..BLOCK];
-            let mut kept = 0;
+            let symbols = &mut symbols[count..][..ROOM];
+            let starts = &mut starts[count..][..ROOM];
+            let mut kept = 0u8;
             let mut keep = |(index, byte): (usize, &u8)| {
                 let symbol = ASCII[usize::from(*byte)];
-                symbols[kept % BLOCK] = symbol;
-                starts[kept % BLOCK] = (at + index) as u32;
-                kept += usize::from(symbol != 0);
+                symbols[usize::from(kept)] = symbol;
+                starts[usize::from(kept)] = (at + index) as u32;
+                kept += u8::from(symbol != 0);
             };
             if plain == BLOCK {
                 block.iter().enumerate().for_each(&mut keep);
@@ -74,7 +76,7 @@ fn fold_into(raw: &[u8], symbols: &mut [u8], starts: &mut [u32]) -> usize {
                 block[..plain].iter().enumerate().for_each(&mut keep);
             }
             at += plain;
-            count += kept;
+            count += usize::from(kept);
             if plain < BLOCK {
                 break;
             }

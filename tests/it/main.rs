@@ -18,6 +18,7 @@ mod false_blocks;
 mod statistics;
 mod init;
 mod layout;
+mod leaks;
 mod lifecycle;
 mod policy;
 mod run;

@@ -117,3 +117,33 @@ fn unseeded(patterns: &[Pattern], added: &[Vec<u8>], pairing: &Pairing) -> Vec<P
     });
     pairs.collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pairs(removed: &[String], added: &[String]) -> Vec<(usize, usize)> {
+        let values = |texts: &[String]| Vec::from_iter(texts.iter().cloned().map(Value::Text));
+        let (removed, added) = (values(removed), values(added));
+        pair_edits(&Vec::from_iter(&removed), &Vec::from_iter(&added))
+    }
+
+    #[test]
+    fn edits_of_any_length_are_paired_and_new_cases_are_not() {
+        let removed =
+            ["refnd", "How do I reset my password?", "The kettle came with a cracked lid."];
+        let added =
+            ["The kettle you sent came with a broken lid.", "Where is my parcel?", "refund"];
+        assert_eq!(pairs(&removed.map(String::from), &added.map(String::from)), [(0, 2), (2, 0)]);
+    }
+
+    #[test]
+    fn cases_on_one_template_each_find_their_own_edit() {
+        let text = |number: usize, end| {
+            format!("Order {} has not arrived, so ticket {number} {end}.", number * 7919)
+        };
+        let removed: Vec<_> = (0..3000).map(|number| text(number, "is open")).collect();
+        let added: Vec<_> = (0..3000).rev().map(|number| text(number, "was reopened")).collect();
+        assert_eq!(pairs(&removed, &added), Vec::from_iter((0..3000).zip((0..3000).rev())));
+    }
+}

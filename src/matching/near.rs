@@ -17,8 +17,8 @@ const JUMP: f32 = 5.0;
 /// In a case of at least so many words, this share of them can be names or numbers that changed.
 const FEWEST_WORDS: usize = 18;
 const MOST_NAMES: f32 = 0.3;
-/// How much of the template around its own text counts among those words, in symbols.
-const MARGIN: usize = 60;
+/// In a case of no more symbols than this, the words of its template count among those.
+const SHORT_TEMPLATE: usize = 250;
 
 /// An alignment, measured.
 struct Fit<'a> {
@@ -53,6 +53,13 @@ pub(super) fn is_near(
         Form::Sentence if length < SHORTEST_SENTENCE => false,
         Form::Data => pattern.own_length() >= 60.0 && own >= 0.9,
         _ if own < 0.25 => false,
+        // Without its template, so little is telling only if all of it is there.
+        _ if pattern.own_length() < 1.5 * RECOGNISABLE
+            && 2.0 * covered(tiles) < length as f32
+            && own < 0.96 =>
+        {
+            false
+        }
         _ if fit.is_rearranged() || fit.is_shortened() || fit.is_retouched() => true,
         _ if fit.is_untemplated() => true,
         Form::Generated => false,
@@ -96,7 +103,7 @@ impl Fit<'_> {
                     && self.is_break(last.text)
             }
             [only] => {
-                self.whole >= 0.8
+                self.whole >= 0.7
                     && self.own >= 0.6
                     && self.is_break(only.text)
                     && self.is_break(only.in_text().end)
@@ -105,7 +112,7 @@ impl Fit<'_> {
         };
         self.whole >= 0.6
             && self.inserted <= 1
-            && (self.own >= 0.5 && own >= 70.0 && self.tiles.len() <= 3
+            && (self.own >= 0.45 && own >= 70.0 && self.tiles.len() <= 3
                 || own >= 12.0 && self.whole * length as f32 >= 50.0 && is_cut_cleanly())
     }
 
@@ -117,7 +124,6 @@ impl Fit<'_> {
             _ if own_length < RECOGNISABLE && (self.whole < 0.7 || self.inserted > 2 * WORD) => {
                 return false;
             }
-            _ if own_length < 1.5 * RECOGNISABLE && self.whole < 0.5 => 0.95,
             _ => (needed(own_length) + (self.pattern.wovenness() - 0.15).max(0.0)).min(0.9),
         };
         let looseness = (0.75 - self.density).max(0.0) / 2.0;
@@ -137,7 +143,7 @@ impl Fit<'_> {
         if self.own < 0.35 || self.density < 0.6 || self.tiles.len() < 2 || self.jumps() > 2 {
             return false;
         }
-        let is_straight = self.own >= 0.55
+        let is_straight = self.own >= 0.6
             && self.tiles.is_sorted_by_key(|tile| tile.pattern)
             && self.jumps() == 0;
         let wovenness = if is_straight { 0.0 } else { self.pattern.wovenness() };
@@ -148,11 +154,8 @@ impl Fit<'_> {
         let case = folder.fold(self.pattern.text.as_bytes());
         let mut is_covered = vec![false; case.symbols.len().max(self.pattern.symbols.len())];
         self.tiles.iter().for_each(|tile| is_covered[tile.in_pattern()].fill(true));
-        // A short template counts with the rest, as far as it is there.
-        let own = self.pattern.own_stretch();
-        let first = self.tiles[0].pattern.max(own.start.saturating_sub(MARGIN));
-        let last = self.tiles[self.tiles.len() - 1].in_pattern().end.min(own.end + MARGIN);
-        let own = own.start.min(first)..own.end.max(last);
+        let length = self.pattern.symbols.len();
+        let own = if length <= SHORT_TEMPLATE { 0..length } else { self.pattern.own_stretch() };
         let (mut words, mut names, mut others) = (0, 0, 0);
         for Word { symbols, unspaced } in case.words(own.start..own.end.min(case.symbols.len())) {
             if unspaced {

@@ -13,8 +13,8 @@ const ENVELOPE: [&str; 5] = ["role", "from", "type", "name", "id"];
 // Lengths in bytes.
 const SHORTEST_PASSAGE: usize = 80;
 const SHORTEST_ANSWER: usize = 200;
-const SHORTEST_FIELD: usize = 45;
-const SHORTEST_TURN: usize = 60;
+const SHORTEST_FIELD: usize = 36;
+const SHORTEST_TURN: usize = 45;
 const LONGEST_CELL: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -143,8 +143,7 @@ impl<'a> Sharing<'a> {
         let mut wanted = vec![Wanted { role, fields: core.iter().map(|l| l.text).collect() }];
         wanted.extend(passages.into_iter().map(|leaf| one(Role::Passage, leaf)));
         if core.len() > 1 {
-            let own = telling(&core).filter(|leaf| self.count(leaf) == 1);
-            wanted.extend(own.map(|leaf| one(Role::Part, leaf)));
+            wanted.extend(self.telling(&core).into_iter().map(|leaf| one(Role::Part, leaf)));
             // Short values are lost among their keys, unless those are looked for too.
             if core.iter().all(|leaf| !leaf.is_item && is_cell(leaf.text)) {
                 let fields = core.iter().flat_map(|leaf| [leaf.key, leaf.text]).collect();
@@ -152,6 +151,21 @@ impl<'a> Sharing<'a> {
             }
         }
         wanted
+    }
+
+    /// The fields and turns that a case is known by: all that is not template, the long fields of
+    /// an object, and a conversation's first and last request.
+    fn telling<'l>(&self, core: &'l [Leaf<'a>]) -> Vec<&'l Leaf<'a>> {
+        let own: Vec<_> = core.iter().filter(|leaf| !self.is_template(leaf)).collect();
+        let is_row = core.iter().all(|leaf| leaf.speaker == Speaker::Nobody && is_cell(leaf.text));
+        if own.len() == 1 && !is_row {
+            return own;
+        }
+        let mut requests = own.iter().filter(|leaf| leaf.speaker == Speaker::User);
+        let ends = [requests.next(), requests.next_back()].into_iter().flatten();
+        let fields = own.iter().filter(|leaf| !leaf.is_item && leaf.text.len() >= SHORTEST_FIELD);
+        let long = ends.filter(|leaf| leaf.text.len() >= SHORTEST_TURN).chain(fields);
+        long.filter(|leaf| self.count(leaf) == 1).copied().collect()
     }
 
     /// What the case is given to read, and what it asks.
@@ -183,12 +197,4 @@ impl<'a> Sharing<'a> {
 
 pub(super) fn is_cell(text: &str) -> bool {
     text.len() <= LONGEST_CELL
-}
-
-/// The long fields of an object, and a conversation's first and last request.
-fn telling<'l, 'a>(core: &'l [Leaf<'a>]) -> impl Iterator<Item = &'l Leaf<'a>> {
-    let mut requests = core.iter().filter(|leaf| leaf.speaker == Speaker::User);
-    let ends = [requests.next(), requests.next_back()].into_iter().flatten();
-    let fields = core.iter().filter(|leaf| !leaf.is_item && leaf.text.len() >= SHORTEST_FIELD);
-    ends.filter(|leaf| leaf.text.len() >= SHORTEST_TURN).chain(fields)
 }

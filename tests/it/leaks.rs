@@ -162,6 +162,16 @@ fn a_conversation_is_found_without_its_system_prompt() {
 }
 
 #[test]
+fn the_one_turn_that_is_a_conversations_own_is_the_case() {
+    let asking = |text: &str| json!([{"role": "user", "content": "Hi there"}, {"role": "assistant", "content": "Hello!"}, {"role": "user", "content": text}]);
+    let mut inputs: Vec<_> = (1..9).map(|number| asking(ticket(number))).collect();
+    inputs.push(asking("Where is my new card?"));
+    let repo = holding(&inputs);
+    scan(&repo, "prompt.ts", "const SHOT = 'Where is my ' +\n 'new card?';").finds(&["leak-near"]);
+    scan(&repo, "prompt.ts", "const GREETINGS = ['Hi there', 'Hello!'];").finds(&[]);
+}
+
+#[test]
 fn a_row_of_figures_is_found_with_or_without_its_keys() {
     let row = json!({"age": 41, "income": 52300, "city": "Leeds", "plan": "pro"});
     let repo = holding(&[row.clone(), json!("(12 + 7) * 340 =")]);

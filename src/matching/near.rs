@@ -2,6 +2,7 @@
 
 use super::align::{Tile, core, own_share};
 use super::pattern::{Form, Pattern};
+use super::short::cuts_a_number;
 use crate::text::{Folded, Folder, Gap, Word};
 
 /// How much of a case's own text a copy has, by how many symbols are its own: the shorter the
@@ -52,7 +53,7 @@ pub(super) fn is_near(
         Form::Phrase { .. } => false,
         Form::Sentence if length < SHORTEST_SENTENCE => false,
         Form::Data => pattern.own_length() >= 60.0 && own >= 0.9,
-        _ if own < 0.25 => false,
+        _ if own < 0.25 || fit.has_other_figures() => false,
         // Without its template, so little is telling only if all of it is there.
         _ if pattern.own_length() < 1.5 * RECOGNISABLE
             && 2.0 * covered(tiles) < length as f32
@@ -68,6 +69,18 @@ pub(super) fn is_near(
 }
 
 impl Fit<'_> {
+    /// Where a number is about all that a case has of its own, another number is another case.
+    fn has_other_figures(&self) -> bool {
+        let is_slight =
+            self.pattern.form == Form::Generated && self.pattern.own_length() < RECOGNISABLE;
+        let digits = |symbols: &[u8]| symbols.iter().filter(|it| it.is_ascii_digit()).count();
+        let covered =
+            || self.tiles.iter().map(|tile| digits(&self.pattern.symbols[tile.in_pattern()]));
+        is_slight
+            && (covered().sum::<usize>() < digits(&self.pattern.symbols)
+                || self.tiles.iter().any(|tile| cuts_a_number(self.text, &tile.in_text())))
+    }
+
     /// All of it, in runs that were moved or parted.
     fn is_rearranged(&self) -> bool {
         let is_compact = self.density >= 0.9 || self.tiles.len() <= 3 && self.density >= 0.55;

@@ -54,6 +54,13 @@ pub(super) fn is_whole_words(text: &Folded, span: &Range<usize>) -> bool {
     text.gap(span.start) > Gap::None && text.gap(span.end) > Gap::None
 }
 
+/// "Order 12" is not in "order 123".
+pub(super) fn cuts_a_number(text: &Folded, span: &Range<usize>) -> bool {
+    [span.start, span.end].into_iter().any(|at| {
+        text.gap(at) == Gap::None && text.symbols[at - 1..=at].iter().all(u8::is_ascii_digit)
+    })
+}
+
 fn is_whole_string(text: &Folded, span: &Range<usize>) -> bool {
     text.gap(span.start) == Gap::Edge && text.gap(span.end) == Gap::Edge
 }

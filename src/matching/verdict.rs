@@ -6,7 +6,7 @@ use super::Kind;
 use super::align::{Tile, core, own_share};
 use super::near::is_near;
 use super::pattern::{Form, Pattern};
-use super::short::{self, Setting};
+use super::short::{self, Setting, cuts_a_number};
 use crate::text::{Folded, Folder, Gap};
 
 /// So many symbols in long runs are a quotation, however small a share of the case.
@@ -74,13 +74,26 @@ pub(super) fn judge(
         return copy(Kind::Near, unit, likeness);
     }
     if is_near(pattern, text, tiles, folder) {
-        let own = core(pattern, tiles);
-        return copy(Kind::Near, own.first()?.text..own.last()?.in_text().end, share);
+        return copy(Kind::Near, with_edited_ends(pattern, text, core(pattern, tiles))?, share);
     }
     let long_runs = tiles.iter().filter(|tile| tile.length >= 40);
     let quoted = long_runs.flat_map(|tile| &pattern.weights[tile.in_pattern()]).filter(|w| **w > 0);
     let is_excerpt = pattern.form == Form::Prose && quoted.count() >= SHORTEST_EXCERPT;
     copy(Kind::Source, span, share).filter(|_| is_excerpt)
+}
+
+/// The text under the tiles, and a first or last word that was changed.
+fn with_edited_ends(pattern: &Pattern, text: &Folded, tiles: &[Tile]) -> Option<Range<usize>> {
+    let (first, last) = (tiles.first()?, tiles.last()?);
+    let (start, end) = (first.text, last.in_text().end);
+    let is_open =
+        |missing: usize, at| (1..=LONGEST_LABEL).contains(&missing) && text.gap(at) <= Gap::Space;
+    let is_break = |at: &usize| text.gap(*at) > Gap::None;
+    let before =
+        is_open(first.pattern, start).then(|| (0..start).rev().take(LONGEST_LABEL).find(is_break));
+    let after = is_open(pattern.symbols.len() - last.in_pattern().end, end)
+        .then(|| (end + 1..=text.symbols.len()).take(LONGEST_LABEL).find(is_break));
+    Some(before.flatten().unwrap_or(start)..after.flatten().unwrap_or(end))
 }
 
 /// Whether only quoting parts two tiles: keys between fields, or a label or a string's prefix.
@@ -97,11 +110,4 @@ fn is_seam(pattern: &Pattern, text: &Folded, a: &Tile, b: &Tile) -> bool {
             && inserted <= LONGEST_LABEL
             && is_edge_near(a.in_text().end)
             && is_edge_near(b.text)
-}
-
-/// "Order 12" is not in "order 123".
-fn cuts_a_number(text: &Folded, span: &Range<usize>) -> bool {
-    [span.start, span.end].into_iter().any(|at| {
-        text.gap(at) == Gap::None && text.symbols[at - 1..=at].iter().all(u8::is_ascii_digit)
-    })
 }

@@ -57,6 +57,7 @@ impl Folded<'_> {
         let mut first_two = filler();
         match (first_two.next(), first_two.next()) {
             (None, _) if self.is_unspaced(at - 1) || self.is_unspaced(at) => Gap::Unspaced,
+            (Some('\''), None) if self.is_string_prefix(at - 1) => Gap::Edge,
             (None, _) | (Some('\'' | '’' | '\u{AD}' | '\u{200C}' | '\u{200D}'), None) => {
                 Gap::None
             }
@@ -66,6 +67,13 @@ impl Folded<'_> {
             (Some('.' | '?' | '!'), Some(',' | ';')) if filler().count() == 2 => Gap::Edge,
             _ => filler().map(strength).max().unwrap_or(Gap::Space),
         }
+    }
+
+    /// The `f` of Python's `f'…'`.
+    fn is_string_prefix(&self, at: usize) -> bool {
+        let earlier = self.raw[..self.starts[at] as usize].last();
+        b"fbru".contains(&self.symbols[at])
+            && earlier.is_none_or(|byte| b" \t\n([{=,".contains(byte))
     }
 
     fn is_unspaced(&self, at: usize) -> bool {

@@ -11,11 +11,12 @@ use crate::comparison::{self, Inputs, Scope};
 use crate::config::{Policy, SetPolicy};
 use crate::facts::Facts;
 use crate::judge::judge;
+use crate::names;
 use crate::project::strictness::Judging;
 use crate::project::{EvalSet, Watch};
 use crate::report::{Command, Report};
 use crate::results::Results;
-use crate::source::{names, read_path};
+use crate::source::read_path;
 use crate::split::Split;
 
 pub(super) fn run(global: &Global, args: &cli::Compare) -> Result<Report> {

@@ -11,10 +11,11 @@ use crate::comparison::Comparison;
 use crate::config::{Policy, SetPolicy};
 use crate::facts::Facts;
 use crate::judge::judge;
+use crate::names;
 use crate::project::{EvalSet, Watch};
 use crate::report::{Command, Report};
 use crate::results::{Scope, Stamp};
-use crate::source::{names, write};
+use crate::source::write;
 use crate::split::Split;
 use crate::wording::{code, count};
 

@@ -3,7 +3,8 @@
 use globset::GlobBuilder;
 
 use crate::formats::decode;
-use crate::source::{Tree, names};
+use crate::names;
+use crate::source::Tree;
 
 /// From the root of the repository. GitHub reads the first that exists.
 const PLACES: [&str; 3] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"];

@@ -7,10 +7,11 @@ use anyhow::Result;
 use super::store::RESULTS_FOLDER;
 use super::{Leaks, SetFacts, Store};
 use crate::comparison::{self, Comparison, Inputs};
+use crate::names;
 use crate::project::{Project, Watch};
 use crate::report::{ComparisonReport, ShownCase};
 use crate::results::{Ground, Objection, Results, Scope};
-use crate::source::{names, read_path};
+use crate::source::read_path;
 use crate::wording::code;
 
 /// Which results to compare. Without files, those of `heldout run`.

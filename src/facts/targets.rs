@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Result, bail};
 
 use super::{Exemptions, Instead};
+use crate::names;
 use crate::project::strictness::Judging;
 use crate::report::Skipped;
 use crate::scan::{Origin, Target, Unread, is_named_as_media};
-use crate::source::{Entry, Kind, Link, Tree, Unavailable, names, on_disk};
+use crate::source::{Entry, Kind, Link, Tree, Unavailable, on_disk};
 use crate::wording::code;
 
 /// The files to search, and those already known to be beyond searching.

@@ -36,6 +36,11 @@ pub fn pair_up(old: &[&Case], new: &[&Case]) -> Vec<Option<usize>> {
     pairing.partner
 }
 
+/// [`pair_up`] for two whole versions of a set.
+pub(super) fn origins(old: &[Case], new: &[Case]) -> Vec<Option<usize>> {
+    pair_up(&Vec::from_iter(old), &Vec::from_iter(new))
+}
+
 fn inputs<'a>(cases: &[&'a Case], positions: &[usize]) -> Vec<&'a Value> {
     positions.iter().map(|&position| &cases[position].content().input).collect()
 }
@@ -80,11 +85,10 @@ pub struct Diff<'a> {
 
 impl<'a> Diff<'a> {
     pub fn new(base: &'a EvalSet, head: &'a EvalSet) -> Self {
-        let all = |set: &'a EvalSet| set.cases.cases.iter().collect::<Vec<_>>();
-        let origins = if std::ptr::eq(base, head) {
-            (0..head.cases.cases.len()).map(Some).collect()
-        } else {
-            pair_up(&all(base), &all(head))
+        let origins = match &head.origins {
+            _ if std::ptr::eq(base, head) => (0..head.cases.cases.len()).map(Some).collect(),
+            Some(origins) => origins.clone(),
+            None => origins(&base.cases.cases, &head.cases.cases),
         };
         Self { base, head, origins }
     }

@@ -8,7 +8,8 @@ use anyhow::{Result, bail};
 use super::files::{Loaded, SetFiles};
 use crate::cases::{Case, CaseSet, read};
 use crate::config::SetPolicy;
-use crate::source::{names, read_path};
+use crate::names;
+use crate::source::read_path;
 use crate::split::Split;
 use crate::wording::code;
 
@@ -26,6 +27,8 @@ pub struct EvalSet {
     pub lock_name: Option<String>,
     /// The same, in the base's lock.
     pub base_name: Option<String>,
+    /// Each case's position on the base, where loading has already worked that out.
+    pub(super) origins: Option<Vec<Option<usize>>>,
 }
 
 impl EvalSet {
@@ -38,6 +41,7 @@ impl EvalSet {
             unplaced: Vec::new(),
             lock_name: None,
             base_name: None,
+            origins: None,
         }
     }
 

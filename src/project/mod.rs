@@ -4,6 +4,7 @@ pub mod diff;
 mod eval_set;
 mod files;
 mod home;
+mod loading;
 mod sides;
 mod snapshot;
 pub mod strictness;
@@ -55,7 +56,7 @@ impl Project {
             || (Tree::of_work_tree(repository), repository.head()),
             || find_base(repository)?.map(|base| Tree::of_commit(repository, &base)).transpose(),
         );
-        let (head, base) = snapshot::load(&home, policy, head_tree?, base_tree?)?;
+        let (head, base) = loading::load(&home, policy, head_tree?, base_tree?)?;
         Ok(Self { commit: commit?.map(|head| head.commit), home, head, base })
     }
 

@@ -29,11 +29,17 @@ impl<'a> Sides<'a> {
     }
 
     /// Puts the cases on their sides, and returns the positions of those that have none yet.
-    /// An edit changes a derived id, so such a case is known only by likeness to an `earlier` one.
-    pub fn place(&self, cases: &mut [Case], earlier: impl FnOnce() -> Vec<Case>) -> Vec<usize> {
+    /// An edit changes a derived id, so such a case is known only by its `origin` on the base,
+    /// or by likeness to an `earlier` one.
+    pub fn place<'b>(
+        &self,
+        cases: &mut [Case],
+        origin: impl Fn(usize) -> Option<&'b Case>,
+        earlier: impl FnOnce() -> Vec<Case>,
+    ) -> Vec<usize> {
         let mut unknown = Vec::new();
         for (position, case) in cases.iter_mut().enumerate() {
-            match self.of(case) {
+            match self.of(case).or_else(|| self.of(origin(position)?)) {
                 _ if case.split == Split::Regression => {}
                 Some(split) => case.split = split,
                 None => unknown.push(position),

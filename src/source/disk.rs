@@ -7,7 +7,8 @@ use anyhow::{Context, Result, bail};
 use globset::GlobBuilder;
 use walkdir::WalkDir;
 
-use super::{Unavailable, lfs, names};
+use super::{Unavailable, lfs};
+use crate::names;
 use crate::wording::code;
 
 /// The largest file that is read into memory whole.

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use super::names;
+use crate::names;
 use crate::wording::code;
 
 /// Patterns over file names. One that names a folder matches all that is in it.

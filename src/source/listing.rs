@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::{Repository, Revision, names};
+use super::{Repository, Revision};
+use crate::names;
 
 #[derive(Clone, Debug)]
 pub struct Entry {

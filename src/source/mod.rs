@@ -12,7 +12,6 @@ mod repository;
 mod tree;
 pub mod write;
 
-pub use crate::names;
 pub use disk::{on_disk, read_path};
 pub use git::{Git, REPOSITORY_VARIABLES};
 pub use globs::Globs;

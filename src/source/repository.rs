@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::{Git, names};
+use super::Git;
+use crate::names;
 use crate::wording::{code, shell_word};
 
 #[derive(Clone)]

@@ -7,9 +7,8 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::blobs::{Blob, Blobs};
-use super::{
-    Entry, Globs, Kind, Link, Repository, Revision, Unavailable, disk, lfs, listing, names,
-};
+use super::{Entry, Globs, Kind, Link, Repository, Revision, Unavailable, disk, lfs, listing};
+use crate::names;
 use crate::wording::code;
 
 /// Blobs up to this size share one git process. A larger one is streamed by its own.

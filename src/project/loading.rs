@@ -1,0 +1,129 @@
+//! Loads head and the base side by side, and reads nothing twice.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::files::Loaded;
+use super::{Base, EvalSet, Home, Snapshot};
+use crate::config::{Policy, SetPolicy};
+use crate::formats::decode;
+use crate::lock::{Lock, NewerFormat};
+use crate::source::{Entry, Kind, Tree, Unavailable};
+use crate::wording::code;
+
+pub(super) fn load(
+    home: &Home,
+    policy: Policy,
+    head_tree: Tree,
+    base_tree: Option<Tree>,
+) -> Result<(Snapshot, Option<Base>)> {
+    let read_head = || -> Result<_> {
+        let sets = policy.sets.values().map(|set| Loaded::read(&head_tree, set));
+        Ok((home.lock_on_disk()?, sets.collect::<Result<Vec<_>>>()?))
+    };
+    let read_base = |tree| -> Result<_> {
+        let mut base = Base::without_sets(home, &head_tree, tree)?;
+        let is_touched = |name: &str, set: &SetPolicy| {
+            policy.sets.get(name) != Some(set) || base.touches(home, set)
+        };
+        let touched = base.snapshot.policy.sets.iter().filter(|(name, set)| is_touched(name, set));
+        let touched: Vec<_> = touched.map(|(name, _)| name.clone()).collect();
+        touched.iter().try_for_each(|name| base.load_set(name))?;
+        Ok((base, touched))
+    };
+    let (of_head, of_base) = rayon::join(read_head, || base_tree.map(read_base).transpose());
+    let ((lock, loaded), of_base) = (of_head?, of_base?);
+
+    let mut head = Snapshot { tree: Arc::new(head_tree), policy, lock, sets: Vec::new() };
+    let earlier = of_base.as_ref().map(|(base, _)| &base.snapshot);
+    for ((name, policy), loaded) in head.policy.sets.iter().zip(loaded) {
+        let set = head.settle_set(name, policy, loaded, earlier);
+        head.sets.push(Arc::new(set));
+    }
+    let Some((mut base, touched)) = of_base else { return Ok((head, None)) };
+    for set in &head.sets {
+        let name = set.name();
+        if !base.snapshot.policy.sets.contains_key(name)
+            || touched.iter().any(|other| other == name)
+        {
+            continue;
+        }
+        match base.leaves_alone(set) {
+            true => base.snapshot.sets.push(Arc::clone(set)),
+            false => base.load_set(name)?,
+        }
+    }
+    Ok((head, Some(base)))
+}
+
+fn parse_lock(file: &str, bytes: Option<Vec<u8>>) -> Result<Lock> {
+    bytes.map_or_else(|| Ok(Lock::default()), |bytes| Lock::parse(file, &decode(&bytes)))
+}
+
+impl Base {
+    fn without_sets(home: &Home, head: &Tree, tree: Tree) -> Result<Self> {
+        let revision = tree.revision.clone().context("the base is a commit")?;
+        let on_base = || format!("on the base ({:.7})", revision.commit);
+        let lock = parse_lock(&home.lock_file, tree.read_named(&home.lock_file)?);
+        let policy_text = tree.read_named(&home.policy_file)?.unwrap_or_default();
+        let mut faults = Vec::new();
+        let policy =
+            tolerate(Policy::parse(&home.policy_file, &decode(&policy_text)), &mut faults)?;
+        let lock = match lock {
+            // Only a newer heldout can mend this one.
+            Err(error) if error.is::<NewerFormat>() => return Err(error.context(on_base())),
+            lock => tolerate(lock, &mut faults)?,
+        };
+        let differs = |from: &Tree, to: &Tree| {
+            let same =
+                |entry: &&Entry| to.get(&entry.name).is_some_and(|other| other.id == entry.id);
+            from.entries().iter().filter(|e| !same(e)).map(|e| e.name.clone()).collect::<Vec<_>>()
+        };
+        let changed = differs(head, &tree).into_iter().chain(differs(&tree, head)).collect();
+        let snapshot = Snapshot {
+            tree: Arc::new(tree),
+            policy: policy.unwrap_or_default(),
+            lock: lock.unwrap_or_default(),
+            sets: Vec::new(),
+        };
+        Ok(Self { revision, snapshot, changed, faults })
+    }
+
+    /// Whether the change is to the lock, or to a file that a set's policy names.
+    fn touches(&self, home: &Home, policy: &SetPolicy) -> bool {
+        let lists = [&policy.cases, &policy.held_out, &policy.regression, &policy.graders];
+        let named = self.snapshot.tree.globs(&lists.map(|list| &list[..]).concat());
+        self.changed.contains(&home.lock_file)
+            || !named.is_ok_and(|globs| !self.changed.iter().any(|file| globs.matches(file)))
+    }
+
+    /// Whether an untouched set must be the same on the base, so that it need not be read again.
+    /// A link or a reference may lead to a file that changed.
+    fn leaves_alone(&self, set: &EvalSet) -> bool {
+        let tree = &self.snapshot.tree;
+        let same = |file: &String| {
+            !self.changed.contains(file) && tree.get(file).is_some_and(|e| e.kind == Kind::File)
+        };
+        set.files.all().all(same) && set.files.cases.len() == set.files.named.len()
+    }
+
+    fn load_set(&mut self, name: &str) -> Result<()> {
+        let set = self.snapshot.load_set(name, &self.snapshot.policy.sets[name], None);
+        let set = set.with_context(|| format!("in set {} on the base", code(name)));
+        self.snapshot.sets.extend(tolerate(set, &mut self.faults)?.map(Arc::new));
+        Ok(())
+    }
+}
+
+/// What is wrong on the base is noted, but what could not be fetched from it stops the command.
+fn tolerate<T>(result: Result<T>, faults: &mut Vec<String>) -> Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if error.is::<Unavailable>() => Err(error),
+        Err(error) => {
+            faults.push(format!("{error:#}"));
+            Ok(None)
+        }
+    }
+}

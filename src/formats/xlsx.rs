@@ -21,9 +21,11 @@ pub const SHEET: &str = "sheet ";
 pub struct Sheet {
     pub name: String,
     pub records: Vec<Record>,
+    /// The text of every row, titles and header too, with its number from 0.
+    pub lines: Vec<(u32, String)>,
 }
 
-/// Every worksheet that has rows below its header, hidden ones too.
+/// Every worksheet, hidden ones too.
 pub fn sheets(file: &str, bytes: &[u8]) -> Result<Vec<Sheet>> {
     guarded(|| read(bytes)).unwrap_or(Err(DAMAGED)).map_err(|problem| anyhow!("{file}: {problem}"))
 }
@@ -57,8 +59,11 @@ fn read(bytes: &[u8]) -> Result<Vec<Sheet>, &'static str> {
             }
             row[column] = value;
         }
+        let line =
+            |row: &Vec<Value>| Vec::from_iter(row.iter().filter_map(Value::scalar)).join("\t");
+        let lines = numbers.iter().copied().zip(rows.iter().map(line)).collect();
         let records = name_cells(&name, numbers, rows, &mut budget)?;
-        sheets.extend((!records.is_empty()).then_some(Sheet { name, records }));
+        sheets.push(Sheet { name, records, lines });
     }
     Ok(sheets)
 }

@@ -212,3 +212,14 @@ fn a_prompt_beside_the_cases_is_scanned() {
     repo.write("own/cases.yaml", borrowed);
     repo.report(&["scan", "--cases", "own/cases.yaml", "own"]).finds(&["leak-exact"]);
 }
+
+#[test]
+fn a_sheet_beside_the_cases_is_scanned() {
+    let mut workbook = Workbook::new();
+    let secret = crate::support::ticket(4);
+    workbook.add_worksheet().write_column(0, 0, ["input", secret]).unwrap();
+    workbook.add_worksheet().write(2, 1, format!("Route tickets such as:\n{secret}")).unwrap();
+    let repo = Repo::folder();
+    repo.write("a.xlsx", workbook.save_to_buffer().unwrap());
+    assert_eq!(repo.report(&["scan", "--cases", "a.xlsx"]).finding("leak-exact")["line"], 3);
+}

@@ -22,6 +22,8 @@ pub struct Layout {
     pub records: Vec<Record>,
     /// What stands beside the list of cases, where an object holds that list.
     pub wrapper: Vec<(String, Value)>,
+    /// The sheets of a workbook that hold no cases.
+    pub other_sheets: Vec<xlsx::Sheet>,
     /// The files of tests that a promptfoo config or list refers to.
     pub references: Vec<Record>,
     /// Whether the file is a promptfoo config.
@@ -85,8 +87,9 @@ impl Layout {
             bail!("{file}: a case file can be at most 512 MiB. Split it into several");
         }
         formats::refuse_unreadable(file, bytes)?;
-        let (records, wrapper, references, is_config) = Default::default();
-        let mut layout = Self { records, wrapper, references, is_config, shape: Shape::Binary };
+        let (records, wrapper, other_sheets, references, is_config) = Default::default();
+        let mut layout =
+            Self { records, wrapper, other_sheets, references, is_config, shape: Shape::Binary };
         let mut budget = limits::Budget::for_file(bytes.len());
         let mut push = |record: Record| {
             for (name, cell) in record.value.fields() {
@@ -96,9 +99,12 @@ impl Layout {
             each(record, false)
         };
         match Format::of(file, bytes) {
-            Format::Xlsx => case_sheets(xlsx::sheets(file, bytes)?, fields)
-                .into_iter()
-                .try_for_each(|record| each(record, false))?,
+            Format::Xlsx => {
+                let mut sheets = xlsx::sheets(file, bytes)?;
+                layout.other_sheets = take_other_sheets(&mut sheets, fields);
+                let mut records = sheets.into_iter().flat_map(|sheet| sheet.records);
+                records.try_for_each(|record| each(record, false))?;
+            }
             Format::Parquet => formats::for_each_record(file, bytes, push)?,
             Format::Csv => {
                 let mut spans = Vec::new();
@@ -186,18 +192,16 @@ impl Layout {
     }
 }
 
-/// The rows of the sheets that have a column for the input. Others hold notes or totals.
-fn case_sheets(mut sheets: Vec<xlsx::Sheet>, fields: &Fields) -> Vec<Record> {
+/// Takes out the sheets that have no column for the input: notes, totals or prompts.
+fn take_other_sheets(sheets: &mut Vec<xlsx::Sheet>, fields: &Fields) -> Vec<xlsx::Sheet> {
     let has_input = |sheet: &xlsx::Sheet| {
-        let columns = sheet.records[0].value.fields().iter();
+        let columns = sheet.records.iter().take(1).flat_map(|first| first.value.fields());
         let filled = Value::Object(columns.map(|(name, _)| (name.clone(), "1".into())).collect());
         let unmarked = Fields { split: Some(String::new()), ..fields.clone() };
         read_row(filled, &unmarked).is_ok_and(|reading| !reading.content.input.is_empty())
     };
-    if sheets.iter().any(has_input) {
-        sheets.retain(has_input);
-    }
-    sheets.into_iter().flat_map(|sheet| sheet.records).collect()
+    let has_cases = sheets.iter().any(has_input);
+    sheets.extract_if(.., |sheet| has_cases && !has_input(sheet)).collect()
 }
 
 fn is_config(fields: &[(String, Value)]) -> bool {

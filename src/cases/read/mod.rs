@@ -202,7 +202,9 @@ fn refuse_repeated_columns(file: &str, first: &Record) -> Result<()> {
 }
 
 fn rest(bytes: &[u8], layout: &Layout) -> Option<Vec<u8>> {
-    let Shape::Documents(holders) = &layout.shape else { return None };
+    let Shape::Documents(holders) = &layout.shape else {
+        return sheets_as_text(&layout.other_sheets);
+    };
     if layout.wrapper.iter().all(|(_, value)| value.is_empty()) {
         return None;
     }
@@ -223,4 +225,20 @@ fn rest(bytes: &[u8], layout: &Layout) -> Option<Vec<u8>> {
         }
     }
     Some(text)
+}
+
+/// Row N of every sheet on line N, so that the line of a finding is its row.
+fn sheets_as_text(sheets: &[formats::xlsx::Sheet]) -> Option<Vec<u8>> {
+    let mut rows: Vec<_> = sheets.iter().flat_map(|sheet| &sheet.lines).collect();
+    rows.sort_by_key(|(number, _)| number);
+    let (mut text, mut line) = (String::new(), 0);
+    for (number, row) in rows {
+        // A sheet has at most 2^20 rows, whatever a damaged one says.
+        let number = *number.min(&(1 << 20));
+        text += &"\n".repeat((number - line) as usize);
+        text += &row.replace(['\r', '\n'], " ");
+        text.push('\t');
+        line = number;
+    }
+    (!text.is_empty()).then(|| text.into_bytes())
 }

@@ -12,12 +12,14 @@ const NEEDED: [(f32, f32); 3] = [(20.0, 0.9), (45.0, 0.74), (100.0, 0.55)];
 const RECOGNISABLE: f32 = 26.0;
 /// A shorter sentence is judged only word by word.
 const SHORTEST_SENTENCE: usize = 34;
+/// Up to this many own symbols, two fillings of one long template can be much alike.
+const ALIKE_BY_CHANCE: f32 = 140.0;
 const WORD: usize = 7;
 /// What a jump costs, in symbols: text on the same subject has a phrase here and a phrase there.
 const JUMP: f32 = 5.0;
 /// In a case of at least so many words, this share of them can be names or numbers that changed.
-const FEWEST_WORDS: usize = 18;
-const MOST_NAMES: f32 = 0.3;
+const FEWEST_WORDS: usize = 17;
+const MOST_NAMES: f32 = 0.36;
 /// In a case of no more symbols than this, the words of its template count among those.
 const SHORT_TEMPLATE: usize = 250;
 
@@ -116,14 +118,15 @@ impl Fit<'_> {
                     && self.is_break(last.text)
             }
             [only] => {
-                self.whole >= 0.7
-                    && self.own >= 0.6
-                    && self.is_break(only.text)
+                let is_templated = self.pattern.own_length() < 0.6 * length as f32;
+                (is_templated || self.whole >= 0.7)
+                    && self.own >= 0.57
+                    && (is_templated && self.own >= 0.7 || self.is_break(only.text))
                     && self.is_break(only.in_text().end)
             }
             _ => false,
         };
-        self.whole >= 0.6
+        self.whole >= 0.57
             && self.inserted <= 1
             && (self.own >= 0.45 && own >= 70.0 && self.tiles.len() <= 3
                 || own >= 12.0 && self.whole * length as f32 >= 50.0 && is_cut_cleanly())
@@ -132,13 +135,19 @@ impl Fit<'_> {
     fn has_enough(&self) -> bool {
         let own_length = self.pattern.own_length();
         let needed = match self.pattern.form {
-            Form::Sentence if self.density < 0.66 => return false,
+            Form::Sentence if self.density < 0.66 || !self.is_in_order() => return false,
+            // Half a sentence is a turn of phrase.
+            Form::Sentence if self.tiles.len() == 1 => 0.85,
             Form::Sentence => needed(own_length).max(0.7) + 0.06,
             _ if own_length < RECOGNISABLE && (self.whole < 0.7 || self.inserted > 2 * WORD) => {
                 return false;
             }
             _ => (needed(own_length) + (self.pattern.wovenness() - 0.15).max(0.0)).min(0.9),
         };
+        // Cases that are mostly one template tend to be alike in the rest too.
+        let is_templated =
+            own_length < ALIKE_BY_CHANCE.min(self.pattern.symbols.len() as f32 / 3.0);
+        let needed = if is_templated { needed.max(0.7) } else { needed };
         let looseness = (0.75 - self.density).max(0.0) / 2.0;
         self.own - JUMP * self.jumps() as f32 / own_length - looseness >= needed
     }
@@ -156,9 +165,7 @@ impl Fit<'_> {
         if self.own < 0.35 || self.density < 0.6 || self.tiles.len() < 2 || self.jumps() > 2 {
             return false;
         }
-        let is_straight = self.own >= 0.6
-            && self.tiles.is_sorted_by_key(|tile| tile.pattern)
-            && self.jumps() == 0;
+        let is_straight = self.own >= 0.6 && self.is_in_order() && self.jumps() == 0;
         let wovenness = if is_straight { 0.0 } else { self.pattern.wovenness() };
         let most_names = MOST_NAMES - (wovenness - 0.35).max(0.0);
         if most_names < 0.1 {
@@ -185,6 +192,10 @@ impl Fit<'_> {
         }
         let kept = words - names - others;
         words >= FEWEST_WORDS && 16 * others <= kept && names as f32 <= most_names * words as f32
+    }
+
+    fn is_in_order(&self) -> bool {
+        self.tiles.is_sorted_by_key(|tile| tile.pattern)
     }
 
     fn jumps(&self) -> usize {

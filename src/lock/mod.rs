@@ -15,6 +15,9 @@ pub use reading::{Objection, Reading};
 /// The format that this release writes. It reads every format up to it.
 const FORMAT: u64 = 1;
 
+/// How every lock begins.
+pub const LOCK_START: &str = "# Written by heldout.";
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lock {
     /// A set that leaves the policy stays here, so that its history is never lost.
@@ -86,6 +89,17 @@ impl SetLock {
         other.seen.iter().all(knows) && other.readings.iter().all(|r| self.readings.contains(r))
     }
 
+    fn fingerprints(&self) -> BTreeSet<&String> {
+        let held = self.held_out.values().map(|held| &held.fingerprint);
+        self.seen.values().flatten().chain(held).collect()
+    }
+
+    /// Whether most of the smaller set's cases are the other's too.
+    fn is_renamed(&self, other: &Self) -> bool {
+        let (own, others) = (self.fingerprints(), other.fingerprints());
+        2 * own.intersection(&others).count() > own.len().min(others.len())
+    }
+
     /// Joins the two sides of a merge. A case that either side opened is open.
     fn merge(&mut self, theirs: Self) {
         self.learn_from(&theirs);
@@ -102,6 +116,23 @@ impl SetLock {
             !opened && !self.regression.contains(id)
         });
     }
+}
+
+type Sets = BTreeMap<String, SetLock>;
+
+/// The sets of both sides of a merge. One that a side renamed is known by its cases.
+fn merge(mut ours: Sets, theirs: Sets) -> Sets {
+    let only_ours: Vec<_> =
+        ours.keys().filter(|name| !theirs.contains_key(*name)).cloned().collect();
+    for (name, set) in theirs {
+        let is_same = |own: &&String| !ours.contains_key(&name) && ours[*own].is_renamed(&set);
+        let name = only_ours.iter().find(is_same).unwrap_or(&name).clone();
+        match ours.get_mut(&name) {
+            Some(own) => own.merge(set),
+            None => drop(ours.insert(name, set)),
+        }
+    }
+    ours
 }
 
 /// The date in UTC, so that every machine agrees on it.

@@ -1,7 +1,6 @@
 //! Reads a lock, even one that a merge has left conflict markers in.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 
 use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
@@ -40,13 +39,8 @@ impl Lock {
         let Some(conflict) = text.lines().position(|line| line.starts_with("<<<<<<<")) else {
             return Ok(Self { sets: parse_sets(file, text)?, conflict: None });
         };
-        let mut sets = parse_sets(file, &one_side(text, Side::Ours))?;
-        for (name, theirs) in parse_sets(file, &one_side(text, Side::Theirs))? {
-            match sets.entry(name) {
-                Entry::Occupied(ours) => ours.into_mut().merge(theirs),
-                Entry::Vacant(place) => drop(place.insert(theirs)),
-            }
-        }
+        let side = |side| parse_sets(file, &one_side(text, side));
+        let sets = super::merge(side(Side::Ours)?, side(Side::Theirs)?);
         Ok(Self { sets, conflict: Some(conflict as u64 + 1) })
     }
 }

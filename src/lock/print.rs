@@ -5,14 +5,11 @@ use std::fmt::{self, Display, Formatter};
 use serde::Serialize;
 use toml_writer::{ToTomlKey, ToTomlValue, TomlStringBuilder};
 
-use super::{FORMAT, Lock, SetLock};
+use super::{FORMAT, LOCK_START, Lock, SetLock};
 
 impl Display for Lock {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(
-            f,
-            "# Written by heldout. Commit it; after a merge conflict, run `heldout bump`."
-        )?;
+        writeln!(f, "{LOCK_START} Commit it; after a merge conflict, run `heldout bump`.")?;
         writeln!(f, "format = {FORMAT}")?;
         self.sets.iter().try_for_each(|(name, set)| print_set(f, &name.to_toml_key(), set))
     }

@@ -66,7 +66,20 @@ impl Home {
 
     pub fn lock_on_disk(&self) -> Result<Lock> {
         let text = self.read_own(&self.lock_file)?;
-        text.map_or_else(|| Ok(Lock::default()), |text| Lock::parse(&self.lock_file, &text))
+        let Some(text) = text else { return Ok(Lock::default()) };
+        Lock::parse(&self.lock_file, &text).or_else(|error| self.unmerged_lock(&text).ok_or(error))
+    }
+
+    /// Where one side moved lines, as renaming a set does, what git leaves between its markers is
+    /// neither side's lock. The index still has both whole.
+    fn unmerged_lock(&self, text: &str) -> Option<Lock> {
+        let line = text.lines().position(|line| line.starts_with("<<<<<<<"))?;
+        let side = |stage: u8| {
+            let object = format!(":{stage}:{}", self.repository.rooted(&self.lock_file));
+            self.repository.git.ask(&["cat-file", "blob", &object]).ok()?
+        };
+        let both = format!("<<<<<<<\n{}\n=======\n{}\n>>>>>>>\n", side(2)?, side(3)?);
+        Some(Lock { conflict: Some(line as u64 + 1), ..Lock::parse(&self.lock_file, &both).ok()? })
     }
 
     pub fn policy_on_disk(&self) -> Result<Policy> {

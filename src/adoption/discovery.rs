@@ -4,12 +4,14 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::hints::{self, says, stem};
+use super::second_copies::is_for_learning;
 use crate::cases::read::names::{self as usual, is_one_of};
 use crate::cases::{Row, hash};
 use crate::config::Fields;
 use crate::formats::Format;
 use crate::names::folder_of;
 use crate::project::read_file;
+use crate::results::Results;
 use crate::source::{Kind, Tree};
 use crate::split::Split;
 
@@ -35,12 +37,17 @@ struct Candidate {
     fingerprints: HashSet<String>,
     /// The files that it draws its cases from.
     parts: Vec<String>,
+    /// Whether it could as well be training data. It is a set only if nothing else is.
+    may_teach: bool,
     /// Of two copies of a set, the one that is better by this is the set.
-    merit: (bool, bool, bool, usize),
+    merit: (bool, bool, bool, bool, usize),
 }
 
-/// The sets under the policy's folder, and why each likely file that is in none could not be read.
-pub fn discover(tree: &Tree, fields: &Fields) -> (Vec<FoundSet>, Vec<String>) {
+/// Why each likely file that is in no set could not be read.
+pub type Unreadable = Vec<(String, String)>;
+
+/// The sets under the policy's folder.
+pub fn discover(tree: &Tree, fields: &Fields) -> (Vec<FoundSet>, Unreadable) {
     let likely = tree.entries().par_iter().filter(|entry| {
         let name = &entry.name;
         entry.kind == Kind::File
@@ -49,20 +56,28 @@ pub fn discover(tree: &Tree, fields: &Fields) -> (Vec<FoundSet>, Vec<String>) {
             && (says(name, hints::EVALS) || says(name, hints::MAYBE_EVALS))
             && !says(stem(name), hints::RESULTS)
             && !(says(name, hints::LEARNING)
-                && (says(stem(name), hints::LEARNING) || !says(name, hints::EVALS)))
+                && ((says(stem(name), hints::LEARNING) && !is_examples(name))
+                    || !says(name, hints::EVALS)))
     });
     let read = |file: &str| {
-        let found = read_file(tree, file, &tree.read_named(file)?.unwrap_or_default(), fields)?;
-        anyhow::Ok(Candidate::of(file, &found.rows, found.case_files))
+        let bytes = tree.read_named(file)?.unwrap_or_default();
+        let found = read_file(tree, file, &bytes, fields)?;
+        let is_log = Results::has_harness_shape(file, &bytes);
+        anyhow::Ok(Candidate::of(file, &found.rows, found.case_files, is_log))
     };
     let outcomes: Vec<_> = likely.map(|entry| (&entry.name, read(&entry.name))).collect();
     let (mut candidates, mut unreadable) = (Vec::new(), Vec::new());
     for (file, outcome) in outcomes {
         match outcome {
             Ok(candidate) => candidates.extend(candidate),
-            Err(error) if says(file, hints::EVALS) => unreadable.push(format!("{error:#}")),
+            Err(error) if says(file, hints::EVALS) => {
+                unreadable.push((file.clone(), format!("{error:#}")));
+            }
             Err(_) => {}
         }
+    }
+    if candidates.iter().any(|candidate| !candidate.may_teach) {
+        candidates.retain(|candidate| !candidate.may_teach);
     }
     candidates.sort_by(|a, b| {
         b.merit.cmp(&a.merit).then_with(|| (a.file.len(), &a.file).cmp(&(b.file.len(), &b.file)))
@@ -78,19 +93,31 @@ pub fn discover(tree: &Tree, fields: &Fields) -> (Vec<FoundSet>, Vec<String>) {
     (into_sets(files), unreadable)
 }
 
+/// LangSmith calls its cases examples, and so does everyone their few-shot prompts.
+fn is_examples(file: &str) -> bool {
+    stem(file).eq_ignore_ascii_case("examples")
+}
+
 impl Candidate {
-    fn of(file: &str, rows: &[Box<Row>], parts: Vec<String>) -> Option<Self> {
+    fn of(file: &str, rows: &[Box<Row>], parts: Vec<String>, is_log: bool) -> Option<Self> {
         let first = &rows.first()?.content;
         let has_expected = rows.iter().any(|row| !row.content.expected.is_empty());
         let is_results = first.other.iter().any(|(name, _)| is_one_of(name, OUTCOMES));
+        let is_marked = rows.iter().any(|row| row.mark.is_some());
         let is_set =
             rows.len() >= FEWEST_CASES && !is_results && (has_expected || says(file, hints::EVALS));
         is_set.then(|| Self {
             file: file.to_owned(),
             fingerprints: rows.iter().map(|row| hash::fingerprint(&row.content.input)).collect(),
+            may_teach: is_examples(file)
+                || (!is_marked
+                    && !says(stem(file), hints::EVALS)
+                    && !says(stem(file), hints::MAYBE_EVALS)
+                    && rows.iter().all(|row| is_for_learning(row))),
             merit: (
+                !is_log,
                 !parts.is_empty(),
-                rows.iter().any(|row| row.mark.is_some()),
+                is_marked,
                 says(file, hints::EVALS)
                     && !says(file, hints::RESULTS)
                     && !says(file, &["copy", "backup", "old", "bak", "export"]),

@@ -6,7 +6,7 @@ mod history;
 mod policy_text;
 mod second_copies;
 
-pub use discovery::{FoundSet, discover, named_set};
+pub use discovery::{FoundSet, Unreadable, discover, named_set};
 pub use history::origins;
 pub use policy_text::policy_text;
-pub use second_copies::second_copies;
+pub use second_copies::{second_copies, stray_results};

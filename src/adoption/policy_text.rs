@@ -37,8 +37,8 @@ pub fn policy_text(
             }
         }
         text.extend(fields.map(|fields| format!("fields = {fields}\n")));
-        text +=
-            "\n# The files that decide the scores. A change to one is a new version of the set.\n";
+        text += "\n# The files that decide the scores. A change to one is a new version of the set.\n\
+                 # The base is run with head's copy of them, so name your eval script too.\n";
         text += &match graders(tree, set, sets) {
             none if none.is_empty() => "# graders = [\"evals/rubric.md\"]\n".to_owned(),
             files => format!("graders = {}\n", files.to_toml_value()),
@@ -89,37 +89,58 @@ fn graders(tree: &Tree, set: &FoundSet, all: &[FoundSet]) -> Vec<String> {
 /// A command that works as it is, or else one to adapt, commented out.
 fn run_line(tree: &Tree, set: &FoundSet) -> String {
     if let Some(config) = set.files.iter().find(|file| stem(file).starts_with("promptfooconfig")) {
+        // Without head's packages, the base would fetch another release of promptfoo.
+        let packages = match tree.get("package.json") {
+            Some(_) => {
+                r#"[ "$HELDOUT_SIDE" = head ] || ln -s "$HELDOUT_HEAD_DIR/node_modules" .; "#
+            }
+            None => "",
+        };
         let command = format!(
-            "npx --yes promptfoo eval --config {} --tests \"$HELDOUT_CASES\" --output \"$HELDOUT_RESULTS\" \
+            "{packages}npx --yes promptfoo eval --config {} --tests \"$HELDOUT_CASES\" --output \"$HELDOUT_RESULTS\" \
              --no-cache --no-write --no-share --no-table",
             shell_word(config)
         );
         return format!("run = {}\n", command.to_toml_value());
     }
-    let mentioning = |word: &str| {
+    let script = |endings: &[&str], word: &str| {
         let mut scripts = own_files(tree).filter(|name| {
-            name.ends_with(".py") && (says(name, hints::EVALS) || says(name, &["test"]))
+            endings.iter().any(|end| name.ends_with(end))
+                && (says(name, hints::EVALS) || says(name, &["test"]))
         });
-        scripts.find(|name| {
+        let found = scripts.find(|name| {
             let text = tree.read_named(name).ok().flatten().unwrap_or_default();
             let has = |word: &str| memchr::memmem::find(&text, word.as_bytes()).is_some();
             has(word) && set.files.iter().any(|file| has(stem(file)))
-        })
+        });
+        found.map(|name| shell_word(name).to_string())
     };
-    let command = if let Some(task) = mentioning("inspect_ai") {
-        format!(
-            "{PYTHON} -m inspect_ai eval {} -T cases=\"$HELDOUT_CASES\" --log-dir \"$HELDOUT_RESULTS\" --no-fail-on-error",
-            shell_word(task)
+    let own = |program: &str| {
+        let row = r#"Print a line for each case, with its "id" or "input", and its "prediction" or "pass"."#;
+        (row, format!("{program} \"$HELDOUT_CASES\" > \"$HELDOUT_RESULTS\""))
+    };
+    let (advice, command) = if let Some(task) = script(&[".py"], "inspect_ai") {
+        (
+            "Give the task an argument `cases`, the file to read its dataset from.",
+            format!(
+                "{PYTHON} -m inspect_ai eval {task} -T cases=\"$HELDOUT_CASES\" --log-dir \"$HELDOUT_RESULTS\" --no-fail-on-error"
+            ),
         )
-    } else if let Some(tests) = mentioning("pytest") {
-        format!("{PYTHON} -m pytest {} --junitxml \"$HELDOUT_RESULTS\"", shell_word(tests))
+    } else if let Some(tests) = script(&[".py"], "pytest") {
+        (
+            r#"Have the tests read os.environ["HELDOUT_CASES"], and call record_property("input", …)."#,
+            format!("{PYTHON} -m pytest {tests} --junitxml \"$HELDOUT_RESULTS\""),
+        )
+    } else if let Some(script) = script(&[".py"], "") {
+        own(&format!("{PYTHON} {script}"))
+    } else if let Some(script) = script(&[".js", ".mjs", ".cjs"], "") {
+        own(&format!("node {script}"))
+    } else if let Some(script) = script(&[".ts", ".mts"], "") {
+        own(&format!("npx --yes tsx {script}"))
     } else {
-        format!(
-            "{PYTHON} {} \"$HELDOUT_CASES\" > \"$HELDOUT_RESULTS\"",
-            shell_word(mentioning("").unwrap_or("eval.py"))
-        )
+        own(&format!("{PYTHON} eval.py"))
     };
-    format!("# run = {}\n", command.to_toml_value())
+    format!("# {advice}\n# run = {}\n", command.to_toml_value())
 }
 
 fn watched(tree: &Tree) -> Vec<String> {

@@ -1,14 +1,15 @@
 //! Committed results and second copies of a set, which hold every case and teach no model.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 
 use super::hints::{self, says};
 use crate::cases::read::names::is_one_of;
 use crate::cases::{Row, hash};
-use crate::project::{EvalSet, read_file};
-use crate::results::Results;
+use crate::facts::Leaks;
+use crate::project::{EvalSet, Project, read_file};
+use crate::results::{Results, SeveralVariants};
 use crate::scan::Sighting;
 use crate::source::Tree;
 
@@ -25,11 +26,16 @@ const LEARNING_FIELDS: &[&str] = &[
     "approved",
 ];
 
+const RESULTS: &str = "results";
+
+/// A larger file is not read a second time only to word a fix.
+const LARGEST: u64 = 64 << 20;
+
 /// The files to exclude from the scan, each with what it is. In doubt, a file stays in the scan.
-pub fn second_copies(
+pub fn second_copies<'a>(
     tree: &Tree,
     set: &EvalSet,
-    sightings: &[Sighting],
+    sightings: impl IntoIterator<Item = &'a Sighting>,
 ) -> BTreeMap<String, &'static str> {
     let mut cases_in = BTreeMap::<&str, HashSet<usize>>::new();
     for sighting in sightings {
@@ -42,6 +48,19 @@ pub fn second_copies(
     told.collect()
 }
 
+/// The scanned files with held-out cases that look like results.
+pub fn stray_results(project: &Project, leaks: &Leaks) -> BTreeSet<String> {
+    let tree = &project.head.tree;
+    let held_out = leaks.found.iter().filter(|leak| !leak.subject.case.split.is_open());
+    let mut files: BTreeSet<_> = held_out.map(|leak| &leak.sighting.file).collect();
+    files.retain(|file| tree.repository.path(file).metadata().is_ok_and(|m| m.len() < LARGEST));
+    let of_sets = project.head.sets.iter().flat_map(|set| {
+        let own = leaks.found.iter().filter(|leak| leak.subject.set == set.name());
+        second_copies(tree, set, own.map(|leak| &leak.sighting).filter(|s| files.contains(&s.file)))
+    });
+    of_sets.filter(|(_, what)| *what == RESULTS).map(|(file, _)| file).collect()
+}
+
 fn what_is(tree: &Tree, set: &EvalSet, file: &str, has_most: bool) -> Option<&'static str> {
     let is_named_results = says(file, hints::RESULTS);
     if says(file, hints::LEARNING) || !(has_most || is_named_results) {
@@ -50,7 +69,10 @@ fn what_is(tree: &Tree, set: &EvalSet, file: &str, has_most: bool) -> Option<&'s
     let bytes = tree.read_named(file).ok()??;
     let rows =
         read_file(tree, file, &bytes, &set.policy.fields).map_or(Vec::new(), |file| file.rows);
-    if rows.iter().any(|row| is_for_learning(row)) {
+    // A harness's log has each conversation to its end, as a fine-tune file has.
+    let is_log = Results::has_harness_shape(file, &bytes);
+    let teaches = rows.iter().any(|row| is_for_learning(row));
+    if teaches && !is_log {
         return None;
     }
     let own: HashSet<_> = set.cases.cases.iter().map(|case| case.fingerprint.clone()).collect();
@@ -58,22 +80,20 @@ fn what_is(tree: &Tree, set: &EvalSet, file: &str, has_most: bool) -> Option<&'s
     // A file that has many more rows than these is some other data that the cases leaked into.
     let is_mostly_own = 2 * rows.iter().filter(|row| is_own(row)).count() > rows.len();
     let is_results = match Results::read(file, &bytes, &set.cases, &set.policy) {
-        Ok(results) => {
-            let was_run = (0..set.cases.cases.len()).any(|case| results.runs.of(case).len() > 0);
-            was_run && (rows.is_empty() || is_mostly_own)
-        }
+        Ok(results) => results.has_runs() && (is_log || rows.is_empty() || is_mostly_own),
+        Err(error) if is_log && error.is::<SeveralVariants>() => has_most,
         // A page of results, or those of several models.
         Err(_) => has_most && is_named_results && rows.is_empty(),
     };
     if is_results {
-        Some("results")
+        Some(RESULTS)
     } else {
-        (has_most && is_mostly_own).then_some("a second copy of the set")
+        (has_most && is_mostly_own && !teaches).then_some("a second copy of the set")
     }
 }
 
 /// Whether a row shows a model what to answer, as chat and Alpaca fine-tune records do.
-fn is_for_learning(row: &Row) -> bool {
+pub(super) fn is_for_learning(row: &Row) -> bool {
     let content = &row.content;
     let last_role = content.input.items().last().and_then(|turn| turn.get("role")?.scalar());
     let has = |names: &[&str]| {

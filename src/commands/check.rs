@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 
 pub use super::opening::BaseChoice;
 use super::opening::{allow_reveal, open};
+use crate::adoption;
 use crate::cli::{self, Global};
 use crate::facts::scores::{self, Wanted};
 use crate::facts::{Exemptions, Facts, Gate, Leaks, Occasion, Targets};
@@ -68,7 +69,10 @@ pub(super) fn gather<'a>(
     let exemptions = Exemptions::of_head(project, judging, &results_files)?;
     let targets = Targets::of_project(&exemptions, judging, request.confined)?;
     let options = scan::Options { reveal: request.reveal, progress: true };
-    facts.leaks = Some(Leaks::find(&facts.sets, targets, Some(&exemptions), &options)?);
+    let mut leaks = Leaks::find(&facts.sets, targets, Some(&exemptions), &options)?;
+    leaks.excuse_bookkeeping(project);
+    leaks.stray_results = adoption::stray_results(project, &leaks);
+    facts.leaks = Some(leaks);
     let bump = request.base.bump_command(request.config.as_deref());
     if request.occasion != Occasion::Change {
         facts.recall_readings(project, &results_files)?;
@@ -109,9 +113,10 @@ pub(super) fn compare_results(
 }
 
 impl Request {
-    /// The names of the results files that lie in the repository.
+    /// The names of the results files that lie in the repository: those given, and the harness's
+    /// own files that they were recorded from.
     pub(super) fn results_files(&self, project: &Project) -> Vec<String> {
         let given = [&self.results.base_results, &self.results.head_results].into_iter().flatten();
-        given.filter_map(|path| project.home.repository.name_of(path)).collect()
+        given.flat_map(|path| scores::names_of(project, path)).collect()
     }
 }

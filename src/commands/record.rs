@@ -31,7 +31,7 @@ pub(super) fn run(global: &Global, args: &cli::Record) -> Result<Report> {
     let policy = Policy::default();
     if let Some(file) = &args.of.cases {
         let set = EvalSet::of_file(file, &SetPolicy::of(Vec::new()), Split::Dev)?;
-        return record(Facts::of_lone_set(&set, &policy), args, None, None);
+        return record(Facts::of_lone_set(&set, &policy), args, None, None, None);
     }
     let project = open(global.config.as_deref(), &BaseChoice::None)?;
     let set = project.one_set(global.set.as_deref())?;
@@ -39,7 +39,8 @@ pub(super) fn run(global: &Global, args: &cli::Record) -> Result<Report> {
     let results: Vec<_> = [&*args.file, &args.output].iter().filter_map(name_of).collect();
     let watch = Watch::new(&project, set, set.policy.watch.as_ref(), &results)?;
     let (commit, watch) = (project.commit.clone(), watch.fingerprint(&project.head)?);
-    record(Facts::of_lone_set(set, &policy), args, commit, Some(watch))
+    let source = name_of(&&*args.file).filter(|name| project.head.tree.get(name).is_some());
+    record(Facts::of_lone_set(set, &policy), args, commit, Some(watch), source)
 }
 
 fn record(
@@ -47,6 +48,7 @@ fn record(
     args: &cli::Record,
     commit: Option<String>,
     watch: Option<String>,
+    source: Option<String>,
 ) -> Result<Report> {
     let set = &facts.sets[0].set.cases;
     let results = read_results(&args.file, set, &policy_with(facts.sets[0].policy, &args.of))?;
@@ -64,7 +66,7 @@ fn record(
     let (name, version, hash) = (set.name.clone(), set.version, set.hash.clone());
     let output = code(names::of_path(&args.output));
     let mut notes = Vec::new();
-    match results.stamp(set, &Stamp { set: name, version, hash, commit, watch }, scope) {
+    match results.stamp(set, &Stamp { set: name, version, hash, commit, watch, source }, scope) {
         Ok(bytes) => {
             write::atomically(&args.output, &bytes)?;
             let cases = set.cases.iter().filter(|case| scope.includes(case.split)).count();

@@ -13,7 +13,7 @@ use crate::project::{Home, Project};
 use crate::report::{Command, Finding, Level, Report, Verdict};
 use crate::results::Scope;
 use crate::source::{Revision, write};
-use crate::wording::{code, count, shell_word};
+use crate::wording::{code, count, shell_word, some_of};
 
 pub(super) fn run(global: &Global, args: cli::Release) -> Result<Report> {
     let home = Home::find(global.config.as_deref())?;
@@ -71,7 +71,7 @@ pub(super) fn run(global: &Global, args: cli::Release) -> Result<Report> {
     }
 
     let mut report = verdict(&facts);
-    record(&project, &facts, &unread, name, &mut report)?;
+    record(&project, &facts, &unread, name, &request.results_files(&project), &mut report)?;
     for set in facts.sets.iter().filter(|set| !unread.contains(&set.name())) {
         set.reading_of(name)
             .into_iter()
@@ -92,6 +92,7 @@ fn record(
     facts: &Facts,
     sets: &[&str],
     name: &str,
+    results_files: &[String],
     report: &mut Report,
 ) -> Result<()> {
     if sets.is_empty() {
@@ -117,6 +118,7 @@ fn record(
             version: entry.version,
             hash: set.set.cases.hash.clone(),
             watch: set.watch.clone().unwrap_or_default(),
+            results: results_files.to_vec(),
             commit: commit.clone(),
             base: project.base.as_ref().map(|base| base.revision.commit.clone()),
             totals: scores.filter(|score| score.slice.is_none()).map(Into::into).collect(),
@@ -127,7 +129,15 @@ fn record(
     }
     home.write_lock(&lock)?;
     let lock_file = code(&home.lock_file);
-    report.notes.push(match report.verdict {
+    let others = || facts.sets.iter().filter(|set| !sets.contains(&set.name()));
+    let has_failed = |set: &SetFacts| set.reading_of(name).is_some_and(|reading| !reading.passed);
+    let left: Vec<_> = others().filter(|set| set.reading_of(name).is_none()).collect();
+    let verdict = if others().any(has_failed) { Verdict::Fail } else { report.verdict };
+    report.notes.push(match verdict {
+        Verdict::Pass if !left.is_empty() => format!(
+            "Before you tag, read {} under the same name too, and commit {lock_file}.",
+            some_of(left.iter().map(|set| set.name()), 10)
+        ),
         Verdict::Pass => format!(
             "Commit {lock_file}, then tag that commit: {}.",
             code(format!("git tag {}", shell_word(name)))
@@ -181,8 +191,10 @@ pub(super) fn production(
     let lock = home.lock_on_disk()?;
     let mut readings: Vec<_> = lock.sets.values().flat_map(|set| &set.readings).collect();
     readings.sort_by_key(|reading| reading.at);
-    let mut earlier = readings.iter().take_while(|r| Some(r.release.as_str()) != candidate);
-    if let Some(last) = earlier.by_ref().filter(|reading| reading.passed).last() {
+    let earlier = readings.iter().take_while(|r| Some(r.release.as_str()) != candidate);
+    // A release that one of its sets blocked never shipped.
+    let shipped = |name: &str| readings.iter().all(|r| r.release != name || r.passed);
+    if let Some(last) = earlier.filter(|reading| shipped(&reading.release)).last() {
         return commit_of(home, last).map(BaseChoice::Exactly);
     }
     let own_tag = format!("--exclude={}", candidate.unwrap_or(""));

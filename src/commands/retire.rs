@@ -26,11 +26,13 @@ type Named = BTreeMap<String, BTreeSet<String>>;
 pub(super) fn run(global: &Global, args: &cli::Retire) -> Result<Report> {
     let editing = Editing::begin(Home::find(global.config.as_deref())?, (&args.base).into())?;
     let project = editing.open_merged()?;
-    let named =
-        if args.leaked { leaked(&project, global)? } else { named(&project, global, &args.ids)? };
+    let mut notes = Vec::new();
+    let named = match args.leaked {
+        true => leaked(&project, global, &mut notes)?,
+        false => named(&project, global, &args.ids)?,
+    };
 
-    let (mut drafts, mut moves, mut notes) =
-        (Drafts::new(&project.head.tree), Vec::new(), Vec::new());
+    let (mut drafts, mut moves) = (Drafts::new(&project.head.tree), Vec::new());
     for set in project.head.sets.iter().filter(|set| named.contains_key(set.name())) {
         let ids = &named[set.name()];
         let is_named = |case: &&Case| ids.contains(&case.id);
@@ -83,11 +85,20 @@ fn named(project: &Project, global: &Global, ids: &[String]) -> Result<Named> {
     Ok(named)
 }
 
-fn leaked(project: &Project, global: &Global) -> Result<Named> {
+fn leaked(project: &Project, global: &Global, notes: &mut Vec<String>) -> Result<Named> {
     let judging = Judging::by(&project.head.policy);
     let request = Request { set: global.set.clone(), ..Request::default() };
-    let report =
-        judge(&gather(project, &judging, &request)?, Command::Check, global.set.as_deref());
+    let facts = gather(project, &judging, &request)?;
+    let mut report = judge(&facts, Command::Check, global.set.as_deref());
+    // One run's output left lying about would otherwise open the whole held-out set, for good.
+    for file in facts.leaks.iter().flat_map(|leaks| &leaks.stray_results) {
+        report.findings.retain(|finding| finding.file.as_ref() != Some(file));
+        notes.push(format!(
+            "Passed over {}, which looks like results. If a model learns from it, retire its \
+             cases by id.",
+            code(file)
+        ));
+    }
     let mut named = Named::new();
     for finding in report.findings.into_iter().filter(|f| SEEN.contains(&f.rule.as_str())) {
         if let (Some(set), Some(case)) = (finding.set, finding.case) {

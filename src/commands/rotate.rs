@@ -72,13 +72,16 @@ pub(super) fn run(global: &Global, args: &cli::Rotate) -> Result<Report> {
 
     let retired = rotation::oldest(set, project.head.lock_of(set), &taken);
     let mut drafts = Drafts::new(tree);
-    if set.files_decide {
-        drafts.retire(set, &retired)?;
-    }
     let (home, mark) = held_out_home(set)?;
     let positions: Vec<_> = taken.iter().map(|case| case.row.position).collect();
     let picked = Picked { file: &file, bytes: &bytes, positions: &positions };
-    drafts.edit(home, |old| edit::append(home, Some(old), &picked, fields, mark))?;
+    let append = |old: &[u8]| edit::append(home, Some(old), &picked, fields, mark);
+    if set.files_decide {
+        // Where a file cannot be edited, retiring by hand and no more would leave too few.
+        append(&tree.read_named(home)?.unwrap_or_default())?;
+        drafts.retire(set, &retired)?;
+    }
+    drafts.edit(home, append)?;
     let mut notes =
         vec![format!("Held out {} in {}.", count(taken.len(), "fresh case"), code(home))];
     notes.push(match retired.len() {

@@ -1,6 +1,6 @@
 //! `heldout run`: runs the team's eval on the base and on head, both on head's cases.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Error, Result, anyhow, bail};
 
 use super::opening::{BaseChoice, open_at};
 use super::release::production;
@@ -70,6 +70,22 @@ struct Runs<'a> {
 }
 
 impl Runs<'_> {
+    /// Whoever mends the eval script sees the base fail as before, since that runs the old one.
+    fn with_advice(&self, error: Error, base: Option<&Base>) -> Error {
+        let is_own_script = |name: &&String| {
+            self.command.split(|c: char| c.is_whitespace() || "\"'".contains(c)).any(|w| w == *name)
+                && !self.store.set.files.all().any(|shared| shared == *name)
+        };
+        match base.and_then(|base| base.changed.iter().find(is_own_script)) {
+            Some(script) if !self.interrupt.is_raised() => anyhow!(
+                "{error:#}\nThe base was run without this change to {}. To give it head's copy, \
+                 name the file in `graders`, and run `heldout bump`.",
+                code(script)
+            ),
+            _ => error,
+        }
+    }
+
     /// Says what it did.
     fn both_sides(&self) -> Result<String> {
         let Store { project, set, watch, scope } = self.store;
@@ -94,8 +110,8 @@ impl Runs<'_> {
             if slot.is_filled() && !self.fresh {
                 return Ok(format!("kept {side}'s results"));
             }
-            let stamped =
-                harness.run(base).with_context(|| format!("{} on {side}", code(set.name())))?;
+            let stamped = harness.run(base).map_err(|error| self.with_advice(error, base));
+            let stamped = stamped.with_context(|| format!("{} on {side}", code(set.name())))?;
             self.store.keep(slot, &stamped)?;
             Ok(format!("ran {} on {side}", count(size, "case")))
         };

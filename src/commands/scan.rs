@@ -22,6 +22,9 @@ pub(super) fn run(global: &Global, args: &cli::Scan) -> Result<Report> {
             targets.keep_shard(number - 1, count);
         }
         let mut leaks = Leaks::find(&facts.sets, targets, None, &options)?;
+        if let Some(project) = facts.project {
+            leaks.excuse_bookkeeping(project);
+        }
         // What the cases have in common with each other is the first shard's to report.
         leaks.twins.retain(|_| args.shard.is_none_or(|(number, _)| number == 1));
         facts.leaks = Some(leaks);

@@ -1,5 +1,6 @@
 //! Where the cases turn up: in scanned files, and among each other.
 
+use std::collections::BTreeSet;
 use std::sync::PoisonError;
 
 use anyhow::Result;
@@ -8,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::{Exemptions, SetFacts, Targets};
 use crate::cases::Case;
 use crate::matching::{Kind, Matcher};
+use crate::project::{Project, bookkeeping};
 use crate::report::Scanned;
 use crate::scan::{self, Sighting, Unread};
 use crate::split::Split;
@@ -67,6 +69,8 @@ pub struct Leaks<'a> {
     pub unread: Vec<Unread>,
     pub scanned: Scanned,
     pub unlisted: usize,
+    /// The files with held-out cases that look like a harness's results.
+    pub stray_results: BTreeSet<String>,
 }
 
 impl Leak<'_> {
@@ -114,6 +118,7 @@ impl<'a> Leaks<'a> {
                 skipped: targets.skipped,
             },
             unlisted: outcome.unlisted,
+            stray_results: BTreeSet::new(),
         };
         if let Some(exemptions) = exemptions.filter(|e| e.project.base.is_some()) {
             let (before, unavailable) = Targets::of_base(exemptions)?;
@@ -148,6 +153,21 @@ impl<'a> Leaks<'a> {
         let mut now: HashSet<_> = self.found.iter().map(key).collect();
         self.removed =
             before.into_iter().filter(|old| old.is_copy() && now.insert(key(old))).collect();
+    }
+
+    /// Forgets the ids in stamped results, and in another policy's files, whose ids are its own.
+    pub fn excuse_bookkeeping(&mut self, project: &Project) {
+        let is_id = |leak: &Leak| leak.sighting.kind == Kind::Id;
+        let naming: BTreeSet<_> =
+            self.found.iter().filter(|leak| is_id(leak)).map(|leak| &leak.sighting.file).collect();
+        if naming.is_empty() {
+            return;
+        }
+        let tree = &project.head.tree;
+        let mut excused = bookkeeping::of_other_policies(tree, &project.home.lock_file);
+        let stamped = naming.into_iter().filter(|file| bookkeeping::stamp_of(tree, file).is_some());
+        excused.extend(stamped.cloned());
+        self.found.retain(|leak| !(is_id(leak) && excused.contains(&leak.sighting.file)));
     }
 
     /// Copies of a set's open cases: those were shown to the model.

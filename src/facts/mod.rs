@@ -123,8 +123,10 @@ impl<'a> Facts<'a> {
                 known.learn_readings(lock);
             }
             facts.readings = known.readings;
-            let watch =
-                Watch::new(project, facts.set, facts.set.policy.watch.as_ref(), results_files)?;
+            // The check of a tag is given no results, and must leave out the same files.
+            let read = facts.readings.iter().flat_map(|reading| &reading.results);
+            let results: Vec<_> = read.chain(results_files).cloned().collect();
+            let watch = Watch::new(project, facts.set, facts.set.policy.watch.as_ref(), &results)?;
             facts.watch = Some(watch.fingerprint(&project.head)?);
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! Finds a set's results and compares them.
 
+use std::fs::File;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -8,11 +10,11 @@ use super::store::RESULTS_FOLDER;
 use super::{Leaks, SetFacts, Store};
 use crate::comparison::{self, Comparison, Inputs};
 use crate::names;
-use crate::project::{Project, Watch};
+use crate::project::{Project, Watch, bookkeeping};
 use crate::report::{ComparisonReport, ShownCase};
-use crate::results::{Ground, Objection, Results, Scope};
+use crate::results::{Ground, Objection, Results, Scope, Stamp};
 use crate::source::read_path;
-use crate::wording::code;
+use crate::wording::{code, shell_word};
 
 /// Which results to compare. Without files, those of `heldout run`.
 #[derive(Clone, Copy)]
@@ -22,6 +24,15 @@ pub struct Wanted<'a> {
     pub scope: Scope,
     /// Whether it is a fault to have none for a change that could move the scores.
     pub required: bool,
+}
+
+/// The names in the repository of a results file, and of the file that it was recorded from.
+pub fn names_of(project: &Project, path: &Path) -> Vec<String> {
+    // A pipe can be read only once.
+    let file = path.is_file().then(|| File::open(path).ok()).flatten();
+    let stamp = file.and_then(|file| Stamp::read(BufReader::new(file)));
+    let source = stamp.and_then(|stamp| bookkeeping::source_of(&project.head, stamp));
+    project.home.repository.name_of(path).into_iter().chain(source).collect()
 }
 
 /// `results_files` are the names of the files in use that lie in the repository.
@@ -59,21 +70,37 @@ pub fn compare(
         return Ok(without_results(facts, wanted.required && could_move, is_release));
     };
     if base.is_none() && base_side.is_some() && wanted.required && could_move {
-        let message = format!("{} has results for head, but none for the base.", code(set.name()));
-        return Ok(lacking(
-            "the base has no results",
-            Some((message, how_to_get(facts, is_release))),
-        ));
+        let revision = project.base.as_ref().map(|base| &base.revision);
+        let base = revision.map_or("", |base| base.name.as_deref().unwrap_or(&base.commit));
+        let run = format!("heldout run --held-out --base {}", shell_word(base));
+        let (name, base) = (code(set.name()), code(base));
+        let message = format!("{name} has results for head, but none for the base, {base}.");
+        let fix = match wanted.head {
+            Some(_) => format!("Run head's cases on {base} too, and pass `--base-results`."),
+            None if is_release => format!("Run {} first.", code(run)),
+            None => how_to_get(facts, is_release),
+        };
+        return Ok(lacking("the base has no results", Some((message, fix))));
     }
 
+    let head_files = names_of(project, &head.1);
     let read = |(name, path): &(String, PathBuf)| {
         Results::read(name, &read_path(path)?, &set.cases, facts.policy)
     };
     let (base, head) = rayon::join(|| base.as_ref().map(read).transpose(), || read(&head));
     let (base, head) = (base?, head?);
     // A stamp knows only the `watch` of its own policy, whichever policy judges.
-    let own_watch = Watch::new(project, set, set.policy.watch.as_ref(), results_files)?;
-    let head_watch = head.stamp.as_ref().map(|_| own_watch.fingerprint(head_side)).transpose()?;
+    let now = |results: &[String]| {
+        Watch::new(project, set, set.policy.watch.as_ref(), results)?.fingerprint(head_side)
+    };
+    let head_watch = match head.stamp.as_ref().map(|stamp| &stamp.watch) {
+        None => None,
+        Some(then) => match Some(now(&head_files)?) {
+            same if same == *then || results_files == head_files => same,
+            // `record` knew nothing of the base's results, which may have been committed since.
+            _ => Some(now(results_files)?),
+        },
+    };
     let shown = leaks.iter().flat_map(|leaks| leaks.shown(set.name())).map(|leak| ShownCase {
         case: leak.subject.case.id.clone(),
         file: leak.sighting.file.clone(),

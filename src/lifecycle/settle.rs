@@ -102,8 +102,8 @@ fn opened_by_hand(project: &Project, set: &EvalSet) -> Option<String> {
     let opened: Vec<_> = dev.map(|case| &case.id).filter(|id| held.contains_key(*id)).collect();
     (!opened.is_empty()).then(|| {
         format!(
-            "The files of {} no longer hold out {}. If that is a mistake, restore the marks and \
-             the lock before you commit: a case that was open stays open.",
+            "The files of {} no longer hold out {}: once any case has a mark, those without one \
+             are open. If that is a mistake, restore the files and the lock before you commit: a case that was open stays open.",
             code(set.name()),
             some_of(opened, 5)
         )

@@ -15,6 +15,9 @@ pub struct Reading {
     pub hash: String,
     /// The fingerprint of the `watch` files.
     pub watch: String,
+    /// The results files in the repository that it was read from, which `watch` leaves out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub results: Vec<String>,
     /// None where the contents were not committed yet.
     pub commit: Option<String>,
     /// The commit of the release that it was compared with.

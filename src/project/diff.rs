@@ -98,6 +98,12 @@ impl<'a> Diff<'a> {
         Some(&self.base.cases.cases[self.origins[position]?])
     }
 
+    /// A marked case, if the base had none and so left the split to the lock.
+    pub fn first_mark(&self) -> Option<&'a Case> {
+        let mut cases = self.head.cases.cases.iter();
+        cases.find(|case| case.row.mark.is_some()).filter(|_| !self.base.files_decide)
+    }
+
     pub fn removed(&self) -> impl Iterator<Item = &'a Case> {
         let mut kept = vec![false; self.base.cases.cases.len()];
         self.origins.iter().flatten().for_each(|&position| kept[position] = true);

@@ -1,5 +1,6 @@
 //! A repository's eval sets, as head has them and as the base had them.
 
+pub mod bookkeeping;
 pub mod diff;
 mod eval_set;
 mod files;

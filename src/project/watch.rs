@@ -1,15 +1,13 @@
 //! The files that a set's scores depend on.
 
 use std::collections::BTreeSet;
-use std::io::Read;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
-use super::{EvalSet, Project, Snapshot};
+use super::{EvalSet, Project, Snapshot, bookkeeping};
 use crate::config::OneOrMany;
-use crate::results::STAMPED_START;
 use crate::source::{Entry, Globs};
 use crate::wording::code;
 
@@ -19,6 +17,8 @@ pub struct Watch<'a> {
     globs: Option<Globs>,
     /// The graders, which the hash covers as it does the cases, and results.
     ignored: BTreeSet<&'a str>,
+    /// Results that a team commits are results whether or not this command is given them.
+    bookkeeping: OnceLock<BTreeSet<String>>,
 }
 
 impl<'a> Watch<'a> {
@@ -36,7 +36,7 @@ impl<'a> Watch<'a> {
         }
         let globs = patterns.map(|list| tree.globs(list)).transpose()?;
         let ignored = set.files.graders.iter().chain(results).map(String::as_str).collect();
-        Ok(Self { project, globs, ignored })
+        Ok(Self { project, globs, ignored, bookkeeping: OnceLock::new() })
     }
 
     fn covers(&self, side: &Snapshot, entry: &Entry) -> bool {
@@ -50,7 +50,7 @@ impl<'a> Watch<'a> {
             && !self.ignored.contains(name)
             && !self.project.home.owns(name)
             && !side.sets.iter().chain(&head.sets).any(is_cases)
-            && !is_stamped(head, name)
+            && !self.bookkeeping.get_or_init(|| bookkeeping::locks_and_results(head)).contains(name)
     }
 
     /// The watched files that differ between the base and head.
@@ -88,16 +88,6 @@ impl<'a> Watch<'a> {
         }
         Ok(hex::encode(hasher.finalize()))
     }
-}
-
-/// Stamped results that a team commits are results whether or not this command is given them.
-fn is_stamped(head: &Snapshot, name: &str) -> bool {
-    let starts_as_stamped = || {
-        let mut start = [0; STAMPED_START.len()];
-        head.tree.open(head.tree.get(name)?).ok()?.read_exact(&mut start).ok()?;
-        Some(start == *STAMPED_START.as_bytes())
-    };
-    [".json", ".jsonl"].iter().any(|end| name.ends_with(end)) && starts_as_stamped() == Some(true)
 }
 
 /// Of a file that holds cases and prompts, only the prompts are watched. The cases were blanked

@@ -19,10 +19,10 @@ pub use classes::{Classes, answer};
 pub use objection::{Ground, Objection, Scope};
 pub use pairing::Evidence;
 pub use runs::{Cell, Column, Prediction, Run, Runs, Status};
-pub use stamp::{STAMPED_START, Stamp};
+pub use stamp::Stamp;
 
 use crate::cases::CaseSet;
-use crate::config::SetPolicy;
+use crate::config::{Fields, SetPolicy};
 use crate::wording::{code, some_of};
 use collect::Collector;
 use source::Source;
@@ -42,6 +42,11 @@ pub struct Results {
     dropped: usize,
 }
 
+/// Results that could be read, were one of their variants chosen.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct SeveralVariants(String);
+
 impl Results {
     /// Reads a file in any known shape, which its contents tell. An error means that it cannot be
     /// read; whether it is a whole run of this set is for [`Self::objections`] to say.
@@ -59,14 +64,24 @@ impl Results {
         }
         if let Some(variants) = collector.rival_variants() {
             let chosen = chosen.map(|name| format!(", and {} does not pick one", code(name)));
-            bail!(
+            bail!(SeveralVariants(format!(
                 "{file}: these results are of several providers, prompts or filters{}: {}. \
                  Choose one with `variant` in the policy, or with `--variant`",
                 chosen.unwrap_or_default(),
                 some_of(variants, 20)
-            );
+            )));
         }
         Ok(collector.finish())
+    }
+
+    /// Whether a file is in the shape that one of the known harnesses writes.
+    pub fn has_harness_shape(file: &str, bytes: &[u8]) -> bool {
+        Source::new(file, bytes, &Fields::default()).is_ok_and(|source| harnesses::knows(&source))
+    }
+
+    /// Whether any row is a run of a case of the set.
+    pub fn has_runs(&self) -> bool {
+        !self.runs.all.is_empty()
     }
 
     /// How many rows of held-out cases the harness wrote.

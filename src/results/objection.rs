@@ -101,7 +101,8 @@ impl Results {
                 false => refuse(
                     format!("has {rows} with no input, and with the id of no one case {place}."),
                     "Give each row its case's `input`, or its `id`. With pytest, pass the ids \
-                     of the cases to `parametrize`. Rows are never paired by position.",
+                     of the cases to `parametrize`, or call `record_property(\"input\", …)`. \
+                     Rows are never paired by position.",
                 ),
             };
         }

@@ -3,6 +3,7 @@
 //! Users keep these files, and docs/results.md defines them. A change needs a new format number.
 
 use std::collections::BTreeMap;
+use std::io::BufRead;
 
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,7 @@ use crate::cases::CaseSet;
 pub const FORMAT: u32 = 1;
 
 /// How every stamped file begins.
-pub const STAMPED_START: &str = "{\"heldout_results\":";
+const STAMPED_START: &str = "{\"heldout_results\":";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
@@ -23,6 +24,17 @@ pub struct Stamp {
     pub commit: Option<String>,
     /// The fingerprint of the `watch` files.
     pub watch: Option<String>,
+    /// The harness's own file, from the policy's folder, if it was recorded from the repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+}
+
+impl Stamp {
+    /// The stamp at the start of a file, if it has one.
+    pub fn read(mut file: impl BufRead) -> Option<Self> {
+        file.fill_buf().ok()?.starts_with(STAMPED_START.as_bytes()).then_some(())?;
+        serde_json::from_str(&file.lines().next()?.ok()?).ok()
+    }
 }
 
 #[derive(Serialize, Deserialize)]

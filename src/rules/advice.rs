@@ -18,13 +18,25 @@ pub fn retire(facts: &Facts, subject: Subject) -> String {
 /// What to do about a held-out case in a scanned file.
 pub fn for_copy(facts: &Facts, leak: &Leak) -> String {
     let retire = retire(facts, leak.subject);
-    if facts.project.is_none() {
+    if let Some(fix) = for_results(facts, leak) {
+        fix
+    } else if facts.project.is_none() {
         "Remove the copy. If it was tuned or trained on, stop counting the case as held out.".into()
     } else if leak.new == Some(false) && leak.subject.origin.is_some() {
         format!("Removing the copy now would not unlearn it: run {retire}.")
     } else {
         format!("If you tuned on it, run {retire}; if not, remove the copy.")
     }
+}
+
+/// What to do about a leak whose file looks like results, which nobody meant a model to see.
+pub fn for_results(facts: &Facts, leak: &Leak) -> Option<String> {
+    facts.leaks.as_ref()?.stray_results.get(&leak.sighting.file)?;
+    let step = match leak.was_in_file {
+        Some(true) => "add it to `exclude` under `[scan]`, in a change of its own",
+        _ => "move it out of the repository, or have git ignore it",
+    };
+    Some(format!("This file looks like results. If no model learns from it, {step}."))
 }
 
 /// A finding at the place of a leak.

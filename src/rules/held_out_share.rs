@@ -1,5 +1,6 @@
 use super::{Check, Rule};
 use crate::facts::{Gate, SetFacts};
+use crate::project::diff::Diff;
 use crate::report::{Finding, Level};
 use crate::wording::{code, count};
 
@@ -33,6 +34,11 @@ fn check(gate: &Gate, facts: &SetFacts) -> Vec<Finding> {
         code(facts.name())
     );
     let fix = match counts.fresh_needed(least) {
+        _ if let Some(case) = facts.diff.as_ref().and_then(Diff::first_mark) => format!(
+            "{} has a mark, so the files now decide the split, and every unmarked case is open. \
+             Remove the mark, and restore the lock if you have bumped since.",
+            code(case.location())
+        ),
         _ if !facts.set.unplaced.is_empty() => {
             format!("Run {} first: it decides which new cases are held out.", code(&gate.bump))
         }

@@ -13,7 +13,8 @@ A comment or a branch in the code that names a held-out case shows that someone 
 scored, and built for it.
 
 It fires when a held-out id is in a scanned file as a whole token. Ids that could turn up by \
-chance, such as a bare number or plain words, are not searched for.
+chance, such as a bare number or plain words, are not searched for. Stamped results, and the lock and \
+the cases of another policy, may hold any id.
 
 If the case was tuned on, run `heldout retire ID`. If not, remove the mention. If the same token \
 means something else there, add an `[[allow]]` with the rule, the case, the file and the reason.",
@@ -24,11 +25,9 @@ fn check(facts: &Facts, leaks: &Leaks) -> Vec<Finding> {
     let findings = leaks.held_out(Kind::Id).map(|leak| {
         let message = format!("Held-out case {} is named here.", code(&leak.subject.case.id));
         let retire = advice::retire(facts, leak.subject);
-        advice::at_leak(
-            leak,
-            message,
-            format!("If you tuned on it, run {retire}; if not, remove the id."),
-        )
+        let fix = advice::for_results(facts, leak)
+            .unwrap_or_else(|| format!("If you tuned on it, run {retire}; if not, remove the id."));
+        advice::at_leak(leak, message, fix)
     });
     findings.collect()
 }

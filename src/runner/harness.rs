@@ -64,6 +64,7 @@ impl Harness<'_> {
             watch: Some(
                 Watch::new(project, set, set.policy.watch.as_ref(), &[])?.fingerprint(side)?,
             ),
+            source: None,
         })
     }
 

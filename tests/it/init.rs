@@ -182,3 +182,36 @@ fn owners_are_added_to_the_file_that_github_reads() {
     assert!(repo.read("CODEOWNERS").starts_with("*.rs @rust\n"));
     repo.check().finds(&[]);
 }
+
+#[test]
+fn a_harnesss_log_is_neither_the_set_nor_training_data_whatever_its_name() {
+    let rows = |more: Value| {
+        let row = |n| {
+            let mut row = json!({"name": id(n), "inputs": ticket(n), "expected_output": label(n)});
+            row.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+            row
+        };
+        (1..=20).map(row).collect::<Vec<_>>()
+    };
+    let graded = json!({"output": "billing", "assertions": {"right": {"value": true}}});
+    let chat = |seed| json!({"messages": [{"role": "user", "content": invented(seed)}, {"role": "assistant", "content": "Yes."}]});
+    let repo = Repo::empty();
+    repo.write("evals/support.json", json!({"cases": rows(json!({}))}).to_string())
+        .write("evals/new.json", json!({"cases": rows(graded), "failures": []}).to_string())
+        .write("evals/chat.jsonl", jsonl(&(1..9).map(chat).collect::<Vec<_>>()));
+    repo.heldout(&["init"]).exits(0).says("`heldout check` passes");
+    let policy = repo.read("heldout.toml");
+    assert!(policy.contains("cases = [\"evals/support.json\"]"), "{policy}");
+    assert!(
+        policy.contains("\"evals/new.json\", # results") && !policy.contains("chat"),
+        "{policy}"
+    );
+}
+
+#[test]
+fn examples_are_the_set_if_nothing_else_is_and_a_script_in_node_is_proposed() {
+    let repo = Repo::empty();
+    repo.write("evals/examples.jsonl", bare(0..40)).write("evals/go.mjs", "read('examples.jsonl')");
+    repo.heldout(&["init"]).exits(0).says("40 cases in `evals/examples.jsonl`");
+    assert!(repo.read("heldout.toml").contains("node evals/go.mjs"));
+}

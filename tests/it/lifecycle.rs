@@ -319,3 +319,28 @@ fn no_sequence_of_commands_loses_a_case_or_hides_a_seen_one() {
         }
     }
 }
+
+#[test]
+fn a_set_that_one_side_of_a_merge_renamed_keeps_both_sides_splits() {
+    for (ours, theirs) in [("change", "main"), ("main", "change")] {
+        let repo = unmarked(40);
+        repo.land().append(CASES, &bare(40..60)).heldout(&["bump"]).exits(0);
+        let held_out = || inputs(&repo, "held-out");
+        let before = held_out();
+        repo.commit("Add cases").git(&["checkout", "-q", "main"]);
+        repo.replace("heldout.toml", "sets.support", "sets.routing").heldout(&["bump"]).exits(0);
+        repo.append(PROMPT, "Be brief.\n").commit("Rename").git(&["checkout", "-q", ours]);
+        repo.try_git(&["merge", theirs]).exits(1);
+        repo.heldout(&["bump"]).exits(0);
+        repo.check().finds(&[]);
+        assert_eq!(held_out(), before);
+        assert!(!repo.read("heldout.lock").contains("support"));
+    }
+}
+
+#[test]
+fn one_mark_that_would_open_a_whole_unmarked_set_is_pointed_at() {
+    let repo = unmarked(40);
+    repo.append(CASES, &jsonl(&[json!({"input": invented(99), "split": "regression"})]));
+    repo.heldout(&["check"]).exits(1).says("`evals/cases.jsonl:41` has a mark");
+}

@@ -26,3 +26,4 @@ mod versions;
 mod docs;
 mod mishaps;
 mod secrecy;
+mod neighbours;

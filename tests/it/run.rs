@@ -240,3 +240,14 @@ fn without_a_reading_the_latest_tag_is_the_base() {
     assert_eq!(calls(&repo), "base 20\nhead 20\n");
     assert_eq!(repo.report(&["release", "v1"]).set()["base"]["name"], "v0");
 }
+
+#[test]
+fn a_mended_script_that_the_base_lacks_is_named() {
+    let repo = runnable();
+    repo.replace("heldout.toml", "graders = [\"eval.sh\"]\n", "").write("eval.sh", "exit 3\n");
+    repo.heldout(&["bump"]).exits(0);
+    repo.land().write("eval.sh", HARNESS).write("weak", "");
+    repo.heldout(&["run"]).exits(2).says("without this change to `eval.sh`");
+    repo.append("heldout.toml", "graders = [\"eval.sh\"]\n").heldout(&["bump"]).exits(0);
+    repo.heldout(&["run"]).exits(0);
+}

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use toml_writer::{ToTomlKey, ToTomlValue};
 
 use super::check::{self, BaseChoice, Request};
-use crate::adoption::{self, FoundSet};
+use crate::adoption::{self, FoundSet, Unreadable};
 use crate::cli::{self, Global};
 use crate::config::{self, Policy};
 use crate::facts::{Exemptions, Targets};
@@ -28,6 +28,7 @@ use crate::wording::{code, some_of};
 struct Proposal {
     tree: Tree,
     sets: Vec<FoundSet>,
+    unreadable: Unreadable,
     /// The TOML of `fields`, where the user named any.
     fields: Option<String>,
 }
@@ -50,7 +51,7 @@ pub(super) fn run(global: &Global, args: &cli::Init) -> Result<Report> {
     let (mut notes, mut written) = (Vec::new(), Vec::new());
     let mut proposal = match exists(&home.policy_file) {
         true => None,
-        false => Some(Proposal::new(&home, global, args, &mut notes)?),
+        false => Some(Proposal::new(&home, global, args)?),
     };
     let policy = match &proposal {
         Some(proposal) => Policy::parse(&home.policy_file, &proposal.text(&BTreeMap::new()))?,
@@ -75,6 +76,8 @@ pub(super) fn run(global: &Global, args: &cli::Init) -> Result<Report> {
             written = mark(&project)?;
         }
         if let Some(proposal) = &mut proposal {
+            let left = proposal.unreadable.iter().filter(|(file, _)| !exclude.contains_key(file));
+            notes.extend(left.take(5).map(|(_, why)| format!("Not taken as cases: {why}")));
             for found in &mut proposal.sets {
                 let classes = Classes::of(&project.one_set(Some(&found.name))?.cases, None);
                 found.rare_class =
@@ -118,12 +121,7 @@ pub(super) fn run(global: &Global, args: &cli::Init) -> Result<Report> {
 const FIELD_ADVICE: &str = "Before there is a policy, `heldout init FILE --field input=A,B --field expected=C` names the fields.";
 
 impl Proposal {
-    fn new(
-        home: &Home,
-        global: &Global,
-        args: &cli::Init,
-        notes: &mut Vec<String>,
-    ) -> Result<Self> {
+    fn new(home: &Home, global: &Global, args: &cli::Init) -> Result<Self> {
         let tree = Tree::of_work_tree(&home.repository)?;
         let assignments = args.fields.iter().map(|(field, names)| {
             let names: Vec<_> = names.split(',').collect();
@@ -133,20 +131,19 @@ impl Proposal {
         });
         let assignments: Vec<_> = assignments.collect();
         let fields = (!assignments.is_empty()).then(|| format!("{{ {} }}", assignments.join(", ")));
-        let mut sets = if args.cases.is_empty() {
+        let (mut sets, unreadable) = if args.cases.is_empty() {
             let named = toml::from_str(&assignments.join("\n"));
             let named = named
                 .map_err(|error: toml::de::Error| anyhow!("in `--field`: {}", error.message()))?;
             let (sets, unreadable) = adoption::discover(&tree, &named);
             if sets.is_empty() {
                 let tried: String =
-                    unreadable.iter().take(5).map(|why| format!("\n  {why}")).collect();
+                    unreadable.iter().take(5).map(|(_, why)| format!("\n  {why}")).collect();
                 bail!(
                     "found no eval cases here. Name their files: `heldout init FILE…`.{tried}\n{FIELD_ADVICE}"
                 );
             }
-            notes.extend(unreadable.iter().take(5).map(|why| format!("Not taken as cases: {why}")));
-            sets
+            (sets, unreadable)
         } else {
             let name = |path: &std::path::PathBuf| {
                 home.repository.name_of(path).with_context(|| {
@@ -156,12 +153,13 @@ impl Proposal {
                     )
                 })
             };
-            vec![adoption::named_set(args.cases.iter().map(name).collect::<Result<_>>()?)]
+            let files = args.cases.iter().map(name).collect::<Result<_>>()?;
+            (vec![adoption::named_set(files)], Vec::new())
         };
         if let (Some(name), [only]) = (&global.set, &mut sets[..]) {
             only.name.clone_from(name);
         }
-        Ok(Self { tree, sets, fields })
+        Ok(Self { tree, sets, unreadable, fields })
     }
 
     fn text(&self, exclude: &BTreeMap<String, &str>) -> String {

@@ -104,7 +104,8 @@ pub(super) fn how_to_use(project: &Project) -> Option<String> {
         ),
         None => format!(
             "From now on, point your harness at the open cases only: {export} prints them. To have \
-             scores compared, set `run` in the policy."
+             scores compared, set `run` in the policy. To have the workflow run it, delete the \
+             workflow and run `heldout init` again."
         ),
     })
 }

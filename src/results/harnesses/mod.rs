@@ -31,6 +31,10 @@ const HARNESSES: &[Harness] = &[
     junit::HARNESS,
 ];
 
+pub fn knows(source: &Source) -> bool {
+    HARNESSES.iter().any(|harness| (harness.wrote)(source))
+}
+
 pub fn read(source: &Source, collector: &mut Collector) -> Result<()> {
     match HARNESSES.iter().find(|harness| (harness.wrote)(source)) {
         Some(harness) => (harness.read)(source, collector),

@@ -129,6 +129,18 @@ fn a_tag_or_a_release_needs_a_passing_reading() {
 }
 
 #[test]
+fn a_reading_from_committed_results_holds_for_the_tag() {
+    let hosted = Hosted::new();
+    let cases = crate::support::cases().into_iter();
+    let rows: Vec<_> = cases.map(|case| json!({ "input": case["input"], "pass": true })).collect();
+    hosted.repo.append("heldout.toml", "[scan]\nexclude = [\"out.jsonl\"]\n");
+    hosted.repo.write("out.jsonl", crate::support::jsonl(&rows)).land();
+    hosted.repo.heldout(&["release", "v1", "--head-results", "out.jsonl"]).exits(0);
+    hosted.repo.commit("Read the held-out score").git(&["tag", "v1"]);
+    hosted.job("release", "refs/tags/v1", json!({})).run().exits(0);
+}
+
+#[test]
 fn pull_request_target_is_refused_unless_the_pull_request_is_checked_out() {
     let hosted = Hosted::new();
     let payload = hosted.leak().pull_request().payload;

@@ -9,7 +9,7 @@ use crate::cases::CaseSet;
 use crate::cli::{self, Global};
 use crate::comparison::{self, Inputs, Scope};
 use crate::config::{Policy, SetPolicy};
-use crate::facts::Facts;
+use crate::facts::{Facts, scores};
 use crate::judge::judge;
 use crate::names;
 use crate::project::strictness::Judging;
@@ -26,8 +26,7 @@ pub(super) fn run(global: &Global, args: &cli::Compare) -> Result<Report> {
     }
     let project = open(global.config.as_deref(), &BaseChoice::None)?;
     let set = project.one_set(global.set.as_deref())?;
-    let name_of = |path: &&Path| project.home.repository.name_of(path);
-    let results: Vec<_> = [&*args.base, &args.head].iter().filter_map(name_of).collect();
+    let results = [&args.base, &args.head].map(|path| scores::names_of(&project, path)).concat();
     let watch = Watch::new(&project, set, set.policy.watch.as_ref(), &results)?;
     let judging = Judging::by(&project.head.policy);
     let mut facts = Facts::of(&project, &judging);

@@ -20,7 +20,6 @@ pub(super) fn run(global: &Global, args: &cli::Rotate) -> Result<Report> {
     let editing = Editing::begin(Home::find(global.config.as_deref())?, (&args.base).into())?;
     let project = editing.open_merged()?;
     let (set, tree) = (project.one_set(global.set.as_deref())?, &project.head.tree);
-    refuse_unplaced(set)?;
     let (file, bytes, fields) =
         (names::of_path(&args.from), read_path(&args.from)?, &set.policy.fields);
     let inside = project.home.repository.name_of(&args.from);
@@ -36,6 +35,7 @@ pub(super) fn run(global: &Global, args: &cli::Rotate) -> Result<Report> {
             code(file)
         );
     }
+    refuse_unplaced(set)?;
     let mut rows = read_file(tree, &file, &bytes, fields)?.rows;
     rows.retain(|row| *row.file == file);
     let fresh = identify(rows);

@@ -1,5 +1,7 @@
 //! `heldout run`: runs the team's eval on the base and on head, both on head's cases.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Error, Result, anyhow, bail};
 
 use super::opening::{BaseChoice, open_at};
@@ -14,7 +16,7 @@ use crate::report::{Command, Report};
 use crate::results::Scope;
 use crate::runner::{Harness, Interrupt};
 use crate::source::read_path;
-use crate::wording::{code, count};
+use crate::wording::{code, count, some_of};
 
 pub(super) fn run(global: &Global, args: &cli::Run) -> Result<Report> {
     let home = Home::find(global.config.as_deref())?;
@@ -38,7 +40,7 @@ pub(super) fn run(global: &Global, args: &cli::Run) -> Result<Report> {
     let is_change = project.base.as_ref().is_some_and(|base| !base.changed.is_empty());
     let may_skip = is_change && scope == Scope::Open && args.base.as_deref() != Some("HEAD");
     let interrupt = Interrupt::catch()?;
-    let mut notes = Vec::new();
+    let (mut notes, mut untracked) = (Vec::new(), BTreeSet::new());
     for set in sets {
         let Some(command) = &set.policy.run else {
             notes.push(format!("{} has no `run` command, so it was not run.", code(set.name())));
@@ -46,9 +48,17 @@ pub(super) fn run(global: &Global, args: &cli::Run) -> Result<Report> {
         };
         let watched = judging.policy.sets[set.name()].watch.as_ref();
         let watch = Watch::new(&project, set, watched, &[])?;
+        untracked.extend(watch.untracked());
         let store = Store { project: &project, set, watch: &watch, scope };
         let runs = Runs { store, command, interrupt: &interrupt, fresh: args.no_cache, may_skip };
         notes.push(format!("{}: {}.", code(set.name()), runs.both_sides()?));
+    }
+    if !untracked.is_empty() {
+        notes.push(format!(
+            "Git does not track {}, so these results will be stale once that is committed. Run \
+             `git add`, and this again.",
+            some_of(untracked, 3)
+        ));
     }
     notes.push(match scope {
         Scope::Open => "Next: `heldout check` compares the results.".to_owned(),

@@ -11,6 +11,9 @@ use crate::config::OneOrMany;
 use crate::source::{Entry, Globs};
 use crate::wording::code;
 
+/// Running Python leaves these beside the code, and not every repository ignores them.
+const PYTHON_CACHE: &str = "__pycache__/";
+
 pub struct Watch<'a> {
     project: &'a Project,
     /// None watches every tracked file.
@@ -40,17 +43,20 @@ impl<'a> Watch<'a> {
     }
 
     fn covers(&self, side: &Snapshot, entry: &Entry) -> bool {
-        let (name, head) = (entry.name.as_str(), &self.project.head);
-        // Running Python leaves these beside the code, and not every repository ignores them.
-        let is_litter = !entry.tracked && name.contains("__pycache__/");
+        let is_litter = !entry.tracked && entry.name.contains(PYTHON_CACHE);
+        self.globs.as_ref().map_or(entry.tracked, |globs| globs.matches(&entry.name) && !is_litter)
+            && !self.is_exempt(side, &entry.name)
+    }
+
+    fn is_exempt(&self, side: &Snapshot, name: &str) -> bool {
+        let head = &self.project.head;
         let is_cases = |set: &Arc<EvalSet>| {
             set.files.cases.contains(name) && !set.files.rest.contains_key(name)
         };
-        self.globs.as_ref().map_or(entry.tracked, |globs| globs.matches(name) && !is_litter)
-            && !self.ignored.contains(name)
-            && !self.project.home.owns(name)
-            && !side.sets.iter().chain(&head.sets).any(is_cases)
-            && !self.bookkeeping.get_or_init(|| bookkeeping::locks_and_results(head)).contains(name)
+        self.ignored.contains(name)
+            || self.project.home.owns(name)
+            || side.sets.iter().chain(&head.sets).any(is_cases)
+            || self.bookkeeping.get_or_init(|| bookkeeping::locks_and_results(head)).contains(name)
     }
 
     /// The watched files that differ between the base and head.
@@ -66,6 +72,18 @@ impl<'a> Watch<'a> {
             self.project.sides().any(covers) && !same_rest
         };
         base.changed.iter().filter(watched).map(String::as_str).collect()
+    }
+
+    /// The files that are not watched only because git does not track them yet.
+    pub fn untracked(&self) -> Vec<&'a str> {
+        let head = &self.project.head;
+        let would_count = |entry: &&Entry| {
+            !entry.tracked
+                && !entry.name.contains(PYTHON_CACHE)
+                && !self.is_exempt(head, &entry.name)
+        };
+        let entries = head.tree.entries().iter().filter(|_| self.globs.is_none());
+        entries.filter(would_count).map(|entry| entry.name.as_str()).collect()
     }
 
     /// Whether head could score otherwise than the base.

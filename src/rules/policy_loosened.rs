@@ -15,7 +15,8 @@ The easiest way to pass a check is to change it. That is sometimes right, and a 
 always know.
 
 It fires when a change drops a set, excludes a path, lowers a level, a share or a limit, or narrows \
-what is tracked; and when it removes, or changes the expected value of, a case that the base failed.
+what is tracked; when it edits a file and makes it a grader; and when it removes, or changes the \
+expected value of, a case that the base failed.
 
 If the change touches anything besides the policy and the lock, the stricter of the two policies \
 judges it. To loosen the policy, do so in a change of its own.",
@@ -35,7 +36,29 @@ fn check(facts: &Facts, gate: &Gate) -> Vec<Finding> {
         let finding = Finding::new(format!("This change {}.", loosening.what), fix);
         Finding { set: loosening.set.clone(), ..finding }.in_file(&gate.project.home.policy_file)
     });
-    findings.chain(facts.sets.iter().flat_map(moved_goalposts)).collect()
+    let unscored = facts.sets.iter().flat_map(|set| edits_made_graders(gate, set));
+    findings.chain(unscored).chain(facts.sets.iter().flat_map(moved_goalposts)).collect()
+}
+
+/// Both sides are run with head's graders, so calling an edited prompt one hides what the edit did.
+fn edits_made_graders(gate: &Gate, facts: &SetFacts) -> Vec<Finding> {
+    let (Some(diff), Some(base)) = (&facts.diff, &gate.project.base) else { return Vec::new() };
+    let added = facts.set.files.graders.difference(&diff.base.files.graders);
+    let edited = added.filter(|name| {
+        facts.policy.run.is_some()
+            && base.changed.contains(*name)
+            && base.snapshot.tree.get(name).is_some()
+    });
+    let findings = edited.map(|name| {
+        let message = format!(
+            "This change edits {} and makes it a grader, so the base is run with the edit too.",
+            code(name)
+        );
+        let fix =
+            "Have an owner of the policy confirm that the file only runs or grades the cases.";
+        Finding::new(message, fix).in_set(facts.name()).in_file(&gate.project.home.policy_file)
+    });
+    findings.collect()
 }
 
 /// Open cases that the base failed, and that this change relabels or removes.

@@ -12,7 +12,7 @@ A waiver that has outlived its finding would hide the next real one in the same 
 
 A waiver matches a finding with the same rule and case, and for a finding in a scanned file, the \
 same file. One that names only `regression`, `limit` or `calibration` accepts a drop in quality, \
-and holds only for the change that adds it.
+and holds only for the change that adds it, and for the release that ships that change.
 
 Remove the waiver, or correct its case or file.",
     check: Check::Waivers(check),
@@ -25,7 +25,7 @@ fn check(facts: &Facts, gate: &Gate, unused: &[usize]) -> Vec<Finding> {
         let finding = if waiver.case.is_none() && waiver.file.is_none() {
             Finding::new(
                 format!("This waiver of {rule} accepts nothing in this change."),
-                "Remove it.",
+                "Remove it once that drop has been released: `heldout release` needs it too.",
             )
         } else {
             let message = format!("This waiver of {rule} matches no finding.");

@@ -344,3 +344,10 @@ fn one_mark_that_would_open_a_whole_unmarked_set_is_pointed_at() {
     repo.append(CASES, &jsonl(&[json!({"input": invented(99), "split": "regression"})]));
     repo.heldout(&["check"]).exits(1).says("`evals/cases.jsonl:41` has a mark");
 }
+
+#[test]
+fn rotate_does_not_send_fresh_cases_to_bump() {
+    let repo = unmarked(40);
+    repo.replace("heldout.toml", CASES, "evals/*.jsonl").write("evals/fresh.jsonl", bare(50..54));
+    repo.heldout(&["rotate", "--from", "evals/fresh.jsonl"]).exits(2).says("Move it");
+}

@@ -29,6 +29,10 @@ fn the_file_that_results_were_recorded_from_is_in_use_with_them() {
     assert_eq!(repo.report(&check).finds(&["held-out-run"]).set()["shown"], json!([]));
     repo.commit("Commit the results").report(&check).finds(&["held-out-run"]);
 
+    std::fs::rename(repo.path("head.jsonl"), repo.outside("head.jsonl")).unwrap();
+    repo.heldout(&["compare", "base.jsonl", "../head.jsonl"]).exits(0);
+    std::fs::rename(repo.outside("head.jsonl"), repo.path("head.jsonl")).unwrap();
+
     repo.write("a.jsonl", ticket(4));
     assert_eq!(repo.report(&check).finding("leak-exact")["file"], "a.jsonl");
 }

@@ -251,3 +251,22 @@ fn a_mended_script_that_the_base_lacks_is_named() {
     repo.append("heldout.toml", "graders = [\"eval.sh\"]\n").heldout(&["bump"]).exits(0);
     repo.heldout(&["run"]).exits(0);
 }
+
+#[test]
+fn making_an_edited_file_a_grader_is_pointed_out() {
+    let repo = runnable();
+    repo.write("weak", weak(&[1, 2, 3, 5, 6, 7, 9, 10]));
+    repo.replace("heldout.toml", "[\"eval.sh\"]", "[\"eval.sh\", \"weak\"]");
+    repo.heldout(&["bump"]).exits(0);
+    repo.heldout(&["run"]).exits(0);
+    repo.check().finds(&["policy-loosened"]);
+}
+
+#[test]
+fn a_new_file_that_the_results_will_not_cover_is_named() {
+    let repo = runnable();
+    repo.replace("heldout.toml", "watch =", "# watch =").land().write("prompts/new.md", "Hi");
+    repo.heldout(&["run", "--held-out"]).exits(0).says("does not track `prompts/new.md`");
+    repo.git(&["add", "-A"]);
+    repo.heldout(&["run", "--held-out"]).exits(0).never_says("does not track");
+}

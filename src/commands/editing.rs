@@ -87,6 +87,10 @@ impl Editing {
             notes.push(format!("{} is up to date.", code(lock_file)));
         }
 
+        if project.head.tree.get(lock_file).is_none() {
+            notes.extend(self.home.ignored_lock());
+        }
+
         let judging = Judging::by(&project.head.policy);
         let mut report = judge(&Facts::of(&project, &judging), command, None);
         report

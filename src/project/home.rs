@@ -9,7 +9,7 @@ use crate::formats::decode;
 use crate::lock::{Lock, NewerFormat};
 use crate::names;
 use crate::source::{Link, Repository, Revision, read_path, write};
-use crate::wording::code;
+use crate::wording::{code, shell_word};
 
 /// Where a policy is, found before anything is read.
 #[derive(Clone)]
@@ -88,6 +88,17 @@ impl Home {
 
     pub fn write_lock(&self, lock: &Lock) -> Result<()> {
         write::atomically(&self.repository.path(&self.lock_file), lock.to_string().as_bytes())
+    }
+
+    /// What to do if git ignores the lock, as a pattern such as `*.lock` makes it.
+    pub fn ignored_lock(&self) -> Option<String> {
+        let (repository, lock) = (&self.repository, &self.lock_file);
+        let args = ["ls-files", "--others", "--ignored", "--exclude-standard", "--"];
+        let listed = repository.git.run(&[&args[..], &[&repository.rooted(lock)]].concat());
+        listed.is_ok_and(|names| !names.is_empty()).then(|| {
+            let add = code(format!("git add --force {}", shell_word(lock)));
+            format!("Git ignores {}, which must be committed: run {add}.", code(lock))
+        })
     }
 
     /// The lock as a commit has it. One that is missing or damaged there has no versions to count.

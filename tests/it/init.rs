@@ -215,3 +215,14 @@ fn examples_are_the_set_if_nothing_else_is_and_a_script_in_node_is_proposed() {
     repo.heldout(&["init"]).exits(0).says("40 cases in `evals/examples.jsonl`");
     assert!(repo.read("heldout.toml").contains("node evals/go.mjs"));
 }
+
+#[test]
+fn a_lock_that_git_ignores_is_pointed_out() {
+    let repo = with_cases(&bare(0..40));
+    repo.write(".gitignore", "*.lock\n");
+    for command in ["init", "bump"] {
+        repo.heldout(&[command]).exits(0).says("git add --force heldout.lock");
+    }
+    repo.git(&["add", "--force", "heldout.lock"]);
+    repo.heldout(&["bump"]).exits(0).never_says("--force");
+}

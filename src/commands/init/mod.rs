@@ -100,6 +100,7 @@ pub(super) fn run(global: &Global, args: &cli::Init) -> Result<Report> {
     if !written.is_empty() {
         notes.push(format!("Wrote {}.", some_of(&written, 10)));
     }
+    notes.extend(home.ignored_lock());
     notes.extend(notes::how_to_use(&project));
     drop(project);
 

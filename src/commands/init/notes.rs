@@ -43,7 +43,7 @@ pub(super) fn of_set(project: &Project, set: &EvalSet, examined: &Newcomers) -> 
         (held, rate(passes, held).low, rate(passes, held).high)
     {
         notes.push(format!(
-            "The held-out part of {name} is too small to show much: {passes} passes in {held} could \
+            "The held-out part of {name} is too small to show much: {passes} of {held} passing could \
              be a true rate of anything from {:.0}% to {:.0}%.",
             100.0 * low,
             100.0 * high

@@ -26,14 +26,23 @@ class Prose:
 
     def __init__(self, seed: int) -> None:
         shape = random.Random(0)
-        syllables = [a + b for a in "bcdfghklmnprstvw" for b in ("a", "e", "i", "o", "u", "er", "an")]
-        self.words = ["".join(shape.choices(syllables, k=1 + (n > 60) + (n > 2000))) for n in range(30_000)]
+        syllables = [
+            a + b for a in "bcdfghklmnprstvw" for b in ("a", "e", "i", "o", "u", "er", "an")
+        ]
+        self.words = [
+            "".join(shape.choices(syllables, k=1 + (n > 60) + (n > 2000))) for n in range(30_000)
+        ]
         self.weights = list(itertools.accumulate(1 / (n + 3) for n in range(len(self.words))))
         self.chance = random.Random(seed)
 
     def sentence(self, fewest: int = 12, most: int = 30) -> str:
         count = self.chance.randint(fewest, most)
-        return " ".join(self.chance.choices(self.words, cum_weights=self.weights, k=count)).capitalize() + "."
+        return (
+            " ".join(
+                self.chance.choices(self.words, cum_weights=self.weights, k=count)
+            ).capitalize()
+            + "."
+        )
 
 
 def git(folder: Path, *args: str) -> None:
@@ -55,7 +64,9 @@ def write_rows(path: Path, rows: Sequence[dict[str, str]]) -> None:
             writer.writerows(rows)
         elif path.suffix == ".yaml":
             for one in rows:
-                file.write("- " + "  ".join(f"{key}: {json.dumps(text)}\n" for key, text in one.items()))
+                file.write(
+                    "- " + "  ".join(f"{key}: {json.dumps(text)}\n" for key, text in one.items())
+                )
         elif path.suffix == ".json":
             json.dump(rows, file, indent=1)
         else:
@@ -85,7 +96,9 @@ def git_calls(folder: Path, command: Sequence[str]) -> list[list[str]]:
     spy, log = folder.parent / "spy" / "git", folder.parent / "calls"
     spy.parent.mkdir(exist_ok=True)
     real = shlex.quote(shutil.which("git") or "git")
-    spy.write_text(f'#!/bin/sh\n(IFS="|"; echo "$*") >> {shlex.quote(str(log))}\nexec {real} "$@"\n')
+    spy.write_text(
+        f'#!/bin/sh\n(IFS="|"; echo "$*") >> {shlex.quote(str(log))}\nexec {real} "$@"\n'
+    )
     spy.chmod(0o755)
     log.write_text("")
     once(folder, command, {"PATH": f"{spy.parent}{os.pathsep}{os.environ['PATH']}"})
@@ -98,7 +111,12 @@ def a_usual_repository(heldout: str, scratch: Path) -> None:
         path = folder / f"src/part{number % 40}/file{number}.py"
         path.parent.mkdir(parents=True, exist_ok=True)
         lines = int(prose.chance.lognormvariate(3.3, 0.9))
-        path.write_text("".join(f'    step_{n} = call("{prose.sentence(3, 12)}")  # {prose.sentence(2, 8)}\n' for n in range(lines)))
+        path.write_text(
+            "".join(
+                f'    step_{n} = call("{prose.sentence(3, 12)}")  # {prose.sentence(2, 8)}\n'
+                for n in range(lines)
+            )
+        )
     cases = make_cases(1000, prose.sentence, ids=True)
     adopt(heldout, folder, cases)
     (folder / "prompt.md").write_text(prose.sentence())
@@ -117,14 +135,21 @@ def a_usual_repository(heldout: str, scratch: Path) -> None:
         "GITHUB_REPOSITORY": "acme/app",
         "GITHUB_SERVER_URL": "http://127.0.0.1:1",
         "GITHUB_API_URL": "http://127.0.0.1:1",
-        "GITHUB_SHA": subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=folder, text=True).strip(),
-        "INPUT_BASE": subprocess.check_output(["git", "rev-parse", "main"], cwd=folder, text=True).strip(),
+        "GITHUB_SHA": subprocess.check_output(
+            ["git", "rev-parse", "HEAD"], cwd=folder, text=True
+        ).strip(),
+        "INPUT_BASE": subprocess.check_output(
+            ["git", "rev-parse", "main"], cwd=folder, text=True
+        ).strip(),
     }
     check = [heldout, "check", "--base", "main"]
     runs = {
         "rg -F -f": partial(once, folder, ["rg", "-F", "-c", "-f", "../patterns", "."]),
         "check --base main": partial(once, folder, check),
-        **{f"… --format {name}": partial(once, folder, [*check, "--format", name]) for name in ("json", "markdown", "sarif", "junit")},
+        **{
+            f"… --format {name}": partial(once, folder, [*check, "--format", name])
+            for name in ("json", "markdown", "sarif", "junit")
+        },
         "scan": partial(once, folder, [heldout, "scan"]),
         "scan prompt.md": partial(once, folder, [heldout, "scan", "prompt.md"]),
         "action": partial(once, folder, [heldout, "action"], action),
@@ -152,7 +177,12 @@ def the_demo(heldout: str, scratch: Path) -> None:
     calls = git_calls(folder, [heldout, "check"])
     alone = [partial(once, folder, ["git", *call]) for call in calls]
     check, *of_git = medians(21, partial(once, folder, [heldout, "check"]), *alone)
-    table("The demo repository, with results", "`check`", "Its git calls, one by one", "CPU beyond theirs")
+    table(
+        "The demo repository, with results",
+        "`check`",
+        "Its git calls, one by one",
+        "CPU beyond theirs",
+    )
     row(
         f"{1000 * check.wall:.0f} ms",
         f"{len(calls)} in {1000 * sum(cost.wall for cost in of_git):.0f} ms",
@@ -167,7 +197,9 @@ def of_large_set(heldout: str, folder: Path, count: int, shape: str) -> dict[str
     def templated() -> str:
         return f"{frame} {prose.sentence(8, 12)} Answer with one word."
 
-    cases = make_cases(count, templated if shape == "on one template" else prose.sentence, ids=shape == "with ids")
+    cases = make_cases(
+        count, templated if shape == "on one template" else prose.sentence, ids=shape == "with ids"
+    )
     adopt(heldout, folder, cases)
     step = 1 if shape == "all edited, no ids" else 100
     for case in cases[::step]:
@@ -175,7 +207,10 @@ def of_large_set(heldout: str, folder: Path, count: int, shape: str) -> dict[str
     write_rows(folder / "evals/cases.jsonl", cases)
     commit(folder)
     for side in ("base", "head"):
-        write_rows(folder.parent / f"{side}.jsonl", [{"input": case["input"], "pass": str(prose.chance.random() < 0.8)} for case in cases])
+        write_rows(
+            folder.parent / f"{side}.jsonl",
+            [{"input": case["input"], "pass": str(prose.chance.random() < 0.8)} for case in cases],
+        )
 
     def afresh(*args: str) -> Cost:
         git(folder, "checkout", "-q", ".")
@@ -193,9 +228,19 @@ def of_large_set(heldout: str, folder: Path, count: int, shape: str) -> dict[str
 
 
 def large_sets(heldout: str, scratch: Path) -> None:
-    table("From 10,000 to 100,000 cases", "Cases", "Command", "Wall at 100,000", "Times", "Memory", "Times")
+    table(
+        "From 10,000 to 100,000 cases",
+        "Cases",
+        "Command",
+        "Wall at 100,000",
+        "Times",
+        "Memory",
+        "Times",
+    )
     for number, shape in enumerate(("with ids", "all edited, no ids", "on one template")):
-        small, large = (of_large_set(heldout, scratch / f"{number}-{n}", n, shape) for n in (10_000, 100_000))
+        small, large = (
+            of_large_set(heldout, scratch / f"{number}-{n}", n, shape) for n in (10_000, 100_000)
+        )
         for name, cost in large.items():
             row(
                 shape,

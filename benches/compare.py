@@ -1,18 +1,15 @@
-"""Times `heldout compare` on two files of a million rows, beside Python merely parsing them.
-
-Usage: python3 benches/compare.py target/release/heldout [ROWS]
-"""
+"""`compare` on two files of a million rows, beside Python merely parsing them."""
 
 from __future__ import annotations
 
 import json
 import random
 import sys
-import tempfile
 from pathlib import Path
 
 import measure
 
+ROWS = 1_000_000
 LABELS = ["billing", "shipping", "account", "technical"]
 PARSE = "import json, sys\nfor f in sys.argv[1:]:\n    for line in open(f): json.loads(line)"
 
@@ -40,26 +37,21 @@ def write_inputs(folder: Path, cases: int, repeats: int) -> None:
                 print(json.dumps(result), file=file)
 
 
-def main() -> None:
-    heldout = str(Path(sys.argv[1]).resolve())
-    rows = int(sys.argv[2]) if len(sys.argv) > 2 else 1_000_000
+def a_million_rows(heldout: str, scratch: Path) -> None:
     of_cases = ("--cases", "cases.jsonl")
     columns = ("Rows", "Results", "Wall", "CPU", "Memory", "CPU against Python's parse")
-    measure.table("compare", *columns)
+    measure.table("`compare` on two files of a million rows", *columns)
     for repeats in (100, 1):
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            write_inputs(folder, rows // repeats, repeats)
-            for side in ("base", "head"):
-                measure.once(folder, [heldout, "record", f"{side}.jsonl", "-o", side, *of_cases])
-            for kind, suffix in (("plain", ".jsonl"), ("stamped", "")):
-                files = (f"base{suffix}", f"head{suffix}")
-                parse = measure.once(folder, [sys.executable, "-c", PARSE, "cases.jsonl", *files])
-                own = measure.once(folder, [heldout, "compare", *files, *of_cases])
-                figures = (f"{own.wall:.1f} s", f"{own.cpu:.1f} s", f"{own.memory:.0f} MB")
-                shape = f"{rows // repeats:,} cases × {repeats}"
-                measure.row(shape, kind, *figures, f"{own.cpu / parse.cpu:.2f}")
+        write_inputs(scratch, ROWS // repeats, repeats)
+        for side in ("base", "head"):
+            measure.once(scratch, [heldout, "record", f"{side}.jsonl", "-o", side, *of_cases])
+        for kind, suffix in (("plain", ".jsonl"), ("stamped", "")):
+            files = (f"base{suffix}", f"head{suffix}")
+            parse = measure.once(scratch, [sys.executable, "-c", PARSE, "cases.jsonl", *files])
+            own = measure.once(scratch, [heldout, "compare", *files, *of_cases])
+            figures = (f"{own.wall:.1f} s", f"{own.cpu:.1f} s", f"{own.memory:.0f} MB")
+            shape = f"{ROWS // repeats:,} cases × {repeats}"
+            measure.row(shape, kind, *figures, f"{own.cpu / parse.cpu:.2f}")
 
 
-if __name__ == "__main__":
-    main()
+SCENARIOS = [a_million_rows]

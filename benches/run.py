@@ -9,9 +9,11 @@ import tempfile
 from pathlib import Path
 
 import commands
+import compare
 import scan
 
-SCENARIOS = {scenario.__name__: scenario for scenario in commands.SCENARIOS + scan.SCENARIOS}
+MODULES = (scan, commands, compare)
+SCENARIOS = {one.__name__: one for module in MODULES for one in module.SCENARIOS}
 
 
 def main() -> None:

@@ -90,11 +90,10 @@ impl<'a> Leaks<'a> {
     ) -> Result<Self> {
         let subjects: Vec<_> = Subject::all(sets).collect();
         let matcher = Matcher::new(&subjects.iter().map(|s| s.case).collect::<Vec<_>>());
-        let has = |is_open| subjects.iter().any(|s| s.case.split.is_open() == is_open);
-        let across_splits =
-            || if has(true) && has(false) { matcher.overlaps() } else { Vec::new() };
-        let (outcome, overlaps) =
-            rayon::join(|| scan::scan(&matcher, targets.list, options), across_splits);
+        let (outcome, overlaps) = rayon::join(
+            || scan::scan(&matcher, targets.list, options),
+            || matcher.overlaps_across_splits(),
+        );
         targets.skipped.extend(outcome.skipped);
         targets.skipped.sort();
         targets.unread.extend(outcome.unread);
@@ -104,9 +103,7 @@ impl<'a> Leaks<'a> {
             was_in_file: None,
             new: None,
         };
-        // An open case inside a longer held-out one does not show that one to anybody.
-        let overlaps = overlaps.iter().filter(|o| !subjects[o.found].case.split.is_open());
-        let overlaps = overlaps.map(|o| (subjects[o.a], subjects[o.b], Some(o.kind)));
+        let overlaps = overlaps.iter().map(|o| (subjects[o.a], subjects[o.b], Some(o.kind)));
         let mut leaks = Self {
             found: outcome.sightings.into_iter().map(leak).collect(),
             removed: Vec::new(),

@@ -46,19 +46,22 @@ impl Index {
         Workspace { votes, aligner: Aligner::default(), folder: Folder::default() }
     }
 
-    /// The copies with their patterns, by pattern and then from first to last.
+    /// The copies with their patterns, by pattern and then from first to last. No time is spent
+    /// on a pattern that is not wanted.
     pub fn find(
         &self,
         text: &Folded,
         setting: Setting,
         space: &mut Workspace,
+        is_wanted: impl Fn(usize) -> bool,
     ) -> Vec<(usize, Copy)> {
         let Workspace { votes, aligner, folder } = space;
         let mut copies = Vec::new();
         votes.begin(text.symbols.len());
         self.seeds.find(text.symbols, |at, seed| {
             let number = seed.pattern as usize;
-            if votes.cast(at, seed)
+            if is_wanted(number)
+                && votes.cast(at, seed)
                 && self.sketches[number]
                     .as_ref()
                     .is_none_or(|it| it.may_be_at(text.symbols, at, seed))

@@ -155,7 +155,8 @@ impl Matcher {
         let (mut folder, mut space) =
             buffers.unwrap_or_else(|| (Folder::default(), self.index.workspace()));
         let text = folder.fold(raw);
-        let mut found = self.interpret(&self.index.find(&text, setting, &mut space), usize::MAX);
+        let mut found =
+            self.interpret(&self.index.find(&text, setting, &mut space, |_| true), usize::MAX);
         self.prefer_open_cases(&mut found);
         self.warn_siblings(&mut found);
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::parts::Role;
+use super::pattern::Pattern;
 use super::{Family, Kind, Matcher, Pieces, Setting};
 use crate::text::Folder;
 
@@ -26,13 +27,37 @@ impl Matcher {
     /// Enough pairs to connect every group of copies, and to give each held-out case that is
     /// found in an open one such a partner. Not every pair of a large group is listed.
     pub fn overlaps(&self) -> Vec<Overlap> {
+        self.overlaps_among(|_| true, |_| true)
+    }
+
+    /// Those in which a held-out case is found in an open one. An open case inside a longer
+    /// held-out one does not show that one to anybody.
+    pub fn overlaps_across_splits(&self) -> Vec<Overlap> {
+        let has_held_out =
+            |family: usize| self.families[family].cases.iter().any(|c| !self.is_open(*c));
+        let is_wanted =
+            |pattern: &Pattern| self.uses[pattern.source].iter().any(|it| has_held_out(it.family));
+        let wanted: Vec<_> = self.index.patterns.iter().map(is_wanted).collect();
+        let is_any_wanted = wanted.contains(&true);
+        let mut overlaps = self
+            .overlaps_among(|host| is_any_wanted && host.has_open_case, |pattern| wanted[pattern]);
+        overlaps.retain(|it| self.is_open(it.a) != self.is_open(it.b) && !self.is_open(it.found));
+        overlaps
+    }
+
+    fn overlaps_among(
+        &self,
+        is_host: impl Fn(&Family) -> bool + Sync,
+        is_wanted: impl Fn(usize) -> bool + Sync,
+    ) -> Vec<Overlap> {
         let mut overlaps: Vec<_> = (0..self.families.len())
             .into_par_iter()
+            .filter(|host| is_host(&self.families[*host]))
             .map_init(
                 || (Folder::default(), self.index.workspace()),
                 |(folder, space), host| {
                     let text = folder.fold(self.families[host].input.as_bytes());
-                    let copies = self.index.find(&text, Setting::Other, space);
+                    let copies = self.index.find(&text, Setting::Other, space, &is_wanted);
                     self.overlaps_in(host, &copies)
                 },
             )

@@ -53,6 +53,23 @@ impl Editing {
         Ok(project)
     }
 
+    /// Someone who ends a conflict by taking one side's lock would lose what the other has seen
+    /// and read. Says whether there was any of that.
+    fn recall_both_sides(&self, lock: &mut Lock) -> Result<bool> {
+        let (repository, mut learned) = (&self.home.repository, false);
+        let Some(theirs) = repository.find("MERGE_HEAD")? else { return Ok(false) };
+        for side in repository.head()?.into_iter().chain([theirs]) {
+            for (name, other) in self.home.lock_at(&side)?.sets {
+                if let Some(own) = lock.sets.get_mut(&name).filter(|own| !own.knows_all_of(&other))
+                {
+                    own.learn_from(&other);
+                    learned = true;
+                }
+            }
+        }
+        Ok(learned)
+    }
+
     /// Writes the lock for the sets that `moves` names, and reports on them. `written` are the case
     /// files that the command has changed since it opened the project.
     pub fn finish(
@@ -66,6 +83,7 @@ impl Editing {
         if !written.is_empty() {
             project = self.open()?;
         }
+        let was_incomplete = self.recall_both_sides(&mut project.head.lock)?;
         for (name, moves) in &moves {
             let splits = settle(&project, project.one_set(Some(name))?, moves, &mut notes)?;
             project.head.place(name, &splits);
@@ -76,7 +94,7 @@ impl Editing {
         }
         let lock = relock.lock;
         let lock_file = &self.home.lock_file;
-        if lock != project.head.lock {
+        if was_incomplete || lock != project.head.lock {
             self.home.write_lock(&lock)?;
             notes.extend(
                 project.head.lock.conflict.map(|_| "Merged both sides of the lock.".into()),

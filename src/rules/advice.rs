@@ -32,9 +32,11 @@ pub fn for_copy(facts: &Facts, leak: &Leak) -> String {
 /// What to do about a leak whose file looks like results, which nobody meant a model to see.
 pub fn for_results(facts: &Facts, leak: &Leak) -> Option<String> {
     facts.leaks.as_ref()?.stray_results.get(&leak.sighting.file)?;
-    let step = match leak.was_in_file {
-        Some(true) => "add it to `exclude` under `[scan]`, in a change of its own",
-        _ => "move it out of the repository, or have git ignore it",
+    let entry = facts.project?.head.tree.get(&leak.sighting.file);
+    let step = match (leak.was_in_file, entry.is_some_and(|entry| entry.tracked)) {
+        (Some(true), true) => "add it to `exclude` under `[scan]`, in a change of its own",
+        (_, true) => "take it out of the repository",
+        (_, false) => "move it out of the repository, or have git ignore it",
     };
     Some(format!("This file looks like results. If no model learns from it, {step}."))
 }

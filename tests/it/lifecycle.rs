@@ -351,3 +351,20 @@ fn rotate_does_not_send_fresh_cases_to_bump() {
     repo.replace("heldout.toml", CASES, "evals/*.jsonl").write("evals/fresh.jsonl", bare(50..54));
     repo.heldout(&["rotate", "--from", "evals/fresh.jsonl"]).exits(2).says("Move it");
 }
+
+#[test]
+fn taking_one_sides_lock_in_a_merge_does_not_undo_the_others_retirement() {
+    let repo = unmarked(40);
+    repo.append(PROMPT, inputs(&repo, "held-out").first().unwrap());
+    repo.heldout(&["retire", "--leaked"]).exits(0);
+    let retired = inputs(&repo, "regression");
+    repo.commit("Retire").git(&["checkout", "-q", "main"]);
+    repo.append(CASES, &bare(40..48)).heldout(&["bump"]).exits(0);
+    repo.commit("Add cases").git(&["checkout", "-q", "change"]);
+    repo.try_git(&["merge", "main"]).exits(1);
+    repo.git(&["checkout", "main", "--", "heldout.lock"]);
+    repo.heldout(&["bump"]).exits(0);
+    repo.heldout(&["bump"]).exits(0).says("up to date");
+    assert_eq!(inputs(&repo, "regression"), retired);
+    repo.heldout(&["check"]).exits(0);
+}

@@ -4,7 +4,7 @@ set -euo pipefail
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-cp -r action.yml setup scripts "$scratch"
+cp -R action.yml setup scripts "$scratch"
 cd "$scratch"
 mkdir dist
 archive=dist/heldout-x86_64-unknown-linux-gnu.tar.gz

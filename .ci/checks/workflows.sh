@@ -21,7 +21,7 @@ trap 'rm -rf "$scratch"' EXIT
 project=$scratch/project
 workflows=$project/.github/workflows
 mkdir -p "$project"
-cp -r action.yml Dockerfile setup .github "$project"
+cp -R action.yml Dockerfile setup .github "$project"
 git init --quiet "$project"
 
 # Every YAML block of the docs that starts with `name:` is a whole workflow.

@@ -74,7 +74,7 @@ type Each<'a> = &'a mut dyn FnMut(Record, bool) -> Result<()>;
 impl Layout {
     pub fn of(file: &str, bytes: &[u8], fields: &Fields) -> Result<Self> {
         let mut records = Vec::new();
-        let layout = Self::stream(file, bytes, fields, &mut |record, _| {
+        let layout = Self::walk(file, bytes, fields, true, &mut |record, _| {
             records.push(record);
             Ok(())
         })?;
@@ -83,6 +83,17 @@ impl Layout {
 
     /// Keeps no records, but hands each to `each`, with whether the file is a promptfoo config.
     pub fn stream(file: &str, bytes: &[u8], fields: &Fields, each: Each) -> Result<Self> {
+        Self::walk(file, bytes, fields, false, each)
+    }
+
+    /// Where each line of JSONL stands is kept only `for_editing`.
+    fn walk(
+        file: &str,
+        bytes: &[u8],
+        fields: &Fields,
+        for_editing: bool,
+        each: Each,
+    ) -> Result<Self> {
         if bytes.len() > limits::FILE_BYTES {
             bail!("{file}: a case file can be at most 512 MiB. Split it into several");
         }
@@ -119,12 +130,19 @@ impl Layout {
                 let may_wrap =
                     formats::extension(file) != "jsonl" && !json::has_several_values(&text);
                 let documents = json::documents(file, &text);
-                layout.gather(file, &text, documents, may_wrap.then_some(fields), each)?;
+                layout.gather(
+                    file,
+                    &text,
+                    documents,
+                    may_wrap.then_some(fields),
+                    for_editing,
+                    each,
+                )?;
             }
             Format::Yaml => {
                 let text = formats::decode(bytes);
                 let documents = yaml::documents(file, &text)?.into_iter().map(Ok);
-                layout.gather(file, &text, documents, Some(fields), each)?;
+                layout.gather(file, &text, documents, Some(fields), for_editing, each)?;
             }
         }
         Ok(layout)
@@ -143,6 +161,7 @@ impl Layout {
         text: &str,
         documents: impl Iterator<Item = Result<Document>>,
         fields: Option<&Fields>,
+        for_editing: bool,
         each: Each,
     ) -> Result<()> {
         let mut lines = Lines::new(text);
@@ -178,7 +197,7 @@ impl Layout {
                     each(record, self.is_config)?;
                 }
             }
-            holders.push(holder);
+            holders.extend((for_editing || fields.is_some()).then_some(holder));
         }
         self.shape = Shape::Documents(holders);
         Ok(())

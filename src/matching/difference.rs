@@ -26,6 +26,10 @@ impl Matcher {
         let case = &self.index.patterns[evidence.pattern].text;
         let (mut one, mut other) = (Folder::default(), Folder::default());
         let edits = edits(&words(&one.fold(case.as_bytes())), &words(&other.fold(copy)));
+        // The share counts only the case's own text, so what else is missing is no edit of it.
+        if evidence.copy.share >= 1.0 && edits.iter().any(|edit| edit.ends_with("dropped")) {
+            return format!("{subject}, without what other cases have too");
+        }
         let share = share_of(evidence.copy.share, subject);
         if edits.is_empty() { share } else { format!("{share}; {}", edits.join(", ")) }
     }

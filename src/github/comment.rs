@@ -43,6 +43,17 @@ struct Listed {
     user: Option<User>,
 }
 
+/// All that is read of a pull request as it is now.
+#[derive(Deserialize)]
+struct Current {
+    head: Tip,
+}
+
+#[derive(Deserialize)]
+struct Tip {
+    sha: String,
+}
+
 #[derive(Deserialize)]
 struct User {
     login: String,
@@ -70,7 +81,7 @@ impl Comment {
         }
         // A token may be allowed to comment and yet not to read the pull request.
         let now = unless_refused(api.send(Method::GET, &format!("pulls/{}", pull.number), None))?;
-        if now.is_some_and(|now: PullRequest| now.head.sha != pull.head.sha) {
+        if now.is_some_and(|now: Current| now.head.sha != pull.head.sha) {
             return Ok(Posted::Outdated);
         }
         let body = json!({ "body": self.body(pull) });

@@ -359,3 +359,42 @@ fn gains_on_pasted_cases_do_not_make_a_change_better() {
         .says("Without the 4 cases shown to the model")
         .says("6 fixed, 4 of them pasted into `prompt.md` by this change");
 }
+
+#[test]
+fn what_a_set_can_detect_depends_on_the_kind_of_metric() {
+    let detectable = |report: Report| report.set()["parts"][0]["detectable"].as_f64().unwrap();
+    let graded = |shift: f64| move |n: usize| json!({"score": 0.5 + shift * (n % 2) as f64});
+    assert!(detectable(Eval::plain(100, "").compare(graded(0.0), graded(0.01))) < 0.01);
+
+    // A case can break outright, however alike its repeats were on both sides.
+    let thrice = |_| json!([pass(true), pass(true), pass(true)]);
+    assert!(detectable(Eval::plain(30, "").compare(thrice, thrice)) > 7.8 / 30.0);
+}
+
+#[test]
+fn only_gated_metrics_are_sliced_and_only_by_telling_tags() {
+    let tags = |n| json!({"tags": ["all", if n == 0 { "lone" } else { ["even", "odd"][n % 2] }]});
+    let row = |n: usize| json!({"pass": n > 3, "scores": {"tone": n % 5}});
+    let report = Eval::new(20, "", tags).compare(row, row);
+    let scores = report.set()["scores"].as_array().unwrap().iter();
+    let slices: Vec<_> = scores.map(|score| json!([score["metric"], score["slice"]])).collect();
+    assert_eq!(
+        json!(slices),
+        json!([["pass", null], ["tone", null], ["pass", "tag:even"], ["pass", "tag:odd"]])
+    );
+}
+
+#[test]
+fn a_limit_that_cannot_be_applied_blocks() {
+    let row = |_| json!({"pass": true, "latency_ms": 100});
+    for (limit, why) in [
+        ("metric = \"latency-p50\", margin = 0.1", "Use `max-drop`"),
+        ("metric = \"latency-p50\", max-drop = 200", "a share of the base's value"),
+        ("metric = \"pass\", min = 80", "from 0 to 1"),
+        ("metric = \"pass\", tag = \"none\", min = 0.8", "no case has the tag"),
+        ("metric = \"tone\", min = 3", "do not have it"),
+    ] {
+        let report = Eval::plain(10, &format!("limits = [{{ {limit} }}]")).compare(row, row);
+        assert_says(report.finding("limit"), why);
+    }
+}

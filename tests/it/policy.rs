@@ -226,3 +226,40 @@ fn every_rule_has_a_page_and_the_docs_are_the_same_pages() {
         "run `heldout explain --format markdown > docs/rules.md`"
     );
 }
+
+#[test]
+fn a_waiver_may_name_only_a_case_or_only_a_file_unless_it_is_for_a_leak() {
+    let repo = Repo::adopted();
+    let waive = |rule: &str, key: &str, value: &str| {
+        repo.append(
+            "heldout.toml",
+            &format!("[[allow]]\nrule = \"{rule}\"\n{key} = \"{value}\"\nreason = \"Fine.\"\n"),
+        );
+    };
+    repo.replace(CASES, ticket(1), ticket(4))
+        .write("a.gz", b"\x1f\x8b\x08cut")
+        .heldout(&["bump"])
+        .exits(0);
+    let report = repo.check();
+    assert_eq!(report.finds(&["split-overlap", "not-scanned"]).finding("not-scanned")["new"], true);
+    assert_eq!(repo.land().check().finding("not-scanned")["new"], false);
+
+    waive("split-overlap", "case", "T-004");
+    waive("not-scanned", "file", "a.gz");
+    repo.check().finds(&[]);
+    waive("leak-exact", "case", "T-008");
+    let report = repo.write("b.gz", b"\x1f\x8b\x08cut").append(PROMPT, ticket(8)).check();
+    report.finds(&["leak-exact", "not-scanned", "unused-waiver"]);
+    assert_eq!(report.finding("unused-waiver")["new"], true);
+    assert_eq!(repo.land().check().finding("unused-waiver")["new"], false);
+}
+
+#[test]
+fn the_fix_for_a_leak_depends_on_whether_it_was_merged() {
+    let repo = Repo::adopted();
+    repo.append(PROMPT, ticket(4)).heldout(&["check"]).says("if not, remove the copy");
+    repo.land()
+        .heldout(&["check"])
+        .says("would not unlearn it")
+        .never_says("if not, remove the copy");
+}

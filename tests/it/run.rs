@@ -270,3 +270,37 @@ fn a_new_file_that_the_results_will_not_cover_is_named() {
     repo.git(&["add", "-A"]);
     repo.heldout(&["run", "--held-out"]).exits(0).never_says("does not track");
 }
+
+#[test]
+fn a_release_shows_only_held_out_scores_that_matter_and_give_no_case_away() {
+    let mut cases = cases();
+    cases.extend(
+        (0..7).map(|n| json!({"id": format!("H-{n:03}"), "input": invented(n), "split": "test"})),
+    );
+    for (position, case) in cases.iter_mut().enumerate() {
+        case["tags"] = json!([if position < 20 { "five" } else { "seven" }]);
+    }
+    for position in [0, 20, 21] {
+        cases[position]["tags"] = json!(["two", "seven"]);
+    }
+    let limits = ["two", "five", "seven"]
+        .map(|tag| format!("{{ metric = \"pass\", tag = \"{tag}\", min = 0.5 }}"));
+    let gate =
+        format!("[sets.support.gate]\nmetrics.tone = {{}}\nlimits = [{}]\n", limits.join(", "));
+    let repo = Repo::adopted_with(&format!("{POLICY}{gate}"), &cases);
+    let row = |(n, case): (usize, &serde_json::Value)| json!({"input": case["input"], "pass": true, "scores": {"tone": n % 3, "length": n}});
+    std::fs::write(
+        repo.outside("r"),
+        jsonl(&cases.iter().enumerate().map(row).collect::<Vec<_>>()),
+    )
+    .unwrap();
+
+    let report = repo.report(&["release", "v1", "--head-results", "../r"]);
+    let scores = report.finds(&[]).set()["scores"].as_array().unwrap().iter();
+    let held_out = scores.filter(|score| score["split"] == "held-out");
+    assert_eq!(
+        json!(held_out.map(|score| json!([score["metric"], score["slice"]])).collect::<Vec<_>>()),
+        json!([["pass", null], ["tone", null], ["pass", "tag:five"], ["pass", "tag:seven"]])
+    );
+    assert!(report.set()["caveats"].to_string().contains("is not judged"));
+}

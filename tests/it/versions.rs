@@ -141,7 +141,11 @@ fn too_small_a_held_out_share_says_how_many_more_are_needed() {
     repo.append(CASES, &(6..=11).map(|n| extra_case(n, "dev")).collect::<String>())
         .heldout(&["bump"])
         .exits(0);
-    repo.heldout(&["check"]).exits(1).says("held-out-share").says("2 more cases");
+    repo.heldout(&["check"])
+        .exits(1)
+        .says("held-out-share")
+        .says("(16.1%); the minimum is 20%")
+        .says("2 more cases");
     repo.append(CASES, &extra_case(12, "held-out")).heldout(&["bump"]).exits(0);
     repo.check().finds(&["held-out-share"]);
     repo.append(CASES, &extra_case(13, "held-out")).heldout(&["bump"]).exits(0);

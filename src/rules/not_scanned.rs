@@ -22,7 +22,10 @@ fn check(facts: &Facts, leaks: &Leaks) -> Vec<Finding> {
     let base = facts.project.and_then(|project| project.base.as_ref());
     let findings = leaks.unread.iter().map(|unread| {
         let finding = Finding::new(format!("Not searched: {}.", unread.why), &unread.fix);
-        let new = base.map(|base| base.changed.contains(&unread.file));
+        // An `extra` file is in no commit, so the base cannot be said to have the problem.
+        let new = base.map(|base| {
+            base.changed.contains(&unread.file) || base.snapshot.tree.get(&unread.file).is_none()
+        });
         Finding { new, ..finding }.in_file(&unread.file)
     });
     findings.collect()

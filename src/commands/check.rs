@@ -97,10 +97,7 @@ pub(super) fn compare_results(
     if wanted.base.is_some() && wanted.head.is_none() {
         bail!("the base's results were given without head's. Give `head-results` too.");
     }
-    let only = match wanted.head {
-        Some(_) => Some(project.one_set(request.set.as_deref())?.name()),
-        None => request.set.as_deref(),
-    };
+    let only = request.only_set(project)?;
     let results_files = request.results_files(project);
     for set in facts.sets.iter_mut().filter(|set| only.is_none_or(|only| set.name() == only)) {
         let comparison =
@@ -113,6 +110,14 @@ pub(super) fn compare_results(
 }
 
 impl Request {
+    /// The one set that the request is about, if it is not about all. Results are of one set.
+    pub(super) fn only_set<'a>(&'a self, project: &'a Project) -> Result<Option<&'a str>> {
+        Ok(match self.results.head_results {
+            Some(_) => Some(project.one_set(self.set.as_deref())?.name()),
+            None => self.set.as_deref(),
+        })
+    }
+
     /// The names of the results files that lie in the repository: those given, and the harness's
     /// own files that they were recorded from.
     pub(super) fn results_files(&self, project: &Project) -> Vec<String> {

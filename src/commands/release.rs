@@ -33,10 +33,7 @@ pub(super) fn run(global: &Global, args: cli::Release) -> Result<Report> {
     let project = open_at(home, &request.base)?;
     let judging = Judging::by(&project.head.policy);
     let mut facts = gather(&project, &judging, &request)?;
-    let only = match request.results.head_results {
-        Some(_) => Some(project.one_set(request.set.as_deref())?.name()),
-        None => request.set.as_deref(),
-    };
+    let only = request.only_set(&project)?;
     let verdict = |facts: &Facts| Report {
         release: Some(name.clone()),
         ..judge(facts, Command::Release, only)

@@ -74,9 +74,8 @@ pub struct Leaks<'a> {
 }
 
 impl Leak<'_> {
-    /// Whether the case's input is there, and not only its id or its passage.
     pub fn is_copy(&self) -> bool {
-        matches!(self.sighting.kind, Kind::Exact | Kind::Near)
+        self.sighting.kind.is_copy()
     }
 }
 

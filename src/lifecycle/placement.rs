@@ -10,6 +10,7 @@ use crate::cases::{Case, hash};
 use crate::facts::Targets;
 use crate::matching::{Kind, Matcher, Overlap};
 use crate::project::{EvalSet, Project};
+use crate::report::CaseCounts;
 use crate::scan::{self, Sighting};
 use crate::split::Split;
 
@@ -95,8 +96,8 @@ impl Newcomers {
     pub fn choose(&self, minimum: f64, only_tied: bool) -> Vec<usize> {
         let placed = self.cases().iter().zip(&self.is_new).filter(|(_, is_new)| !**is_new);
         let held: Vec<_> = placed.map(|(case, _)| case).filter(|c| !c.split.is_open()).collect();
-        let share = |share: f64| (share * self.own as f64 - 1e-9).ceil() as usize;
-        let least = share(minimum).saturating_sub(held.len());
+        let counts = CaseCounts { dev: self.own - held.len(), held_out: held.len(), regression: 0 };
+        let least = counts.share(minimum).saturating_sub(held.len());
         let target = (target_share(minimum) * self.own as f64).round() as usize;
         let wanted = if only_tied { 0 } else { target.saturating_sub(held.len()).max(least) };
         let chosen = self.choose_with(Ties::Passages, &held, wanted);

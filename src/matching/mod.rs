@@ -54,6 +54,13 @@ pub enum Kind {
     Source,
 }
 
+impl Kind {
+    /// Whether the case's input is there, and not only its id or its passage.
+    pub fn is_copy(self) -> bool {
+        matches!(self, Self::Exact | Self::Near)
+    }
+}
+
 /// One case in a text.
 pub(crate) struct Hit {
     pub case: usize,

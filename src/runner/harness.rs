@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 
 use super::base_tree::BaseTree;
 use super::process::{Ending, Interrupt, Job, Output};
-use crate::matching::{Kind, Matcher};
+use crate::matching::Matcher;
 use crate::project::{Base, EvalSet, Project, Snapshot, Watch};
 use crate::results::{Results, Scope, Stamp};
 use crate::scan::{self, Origin, Target};
@@ -124,9 +124,8 @@ impl Harness<'_> {
             self.project.head.sets.iter().flat_map(|set| &set.cases.cases).collect();
         let target = Target { name: "output".to_owned(), origin: Origin::File(log.to_owned()) };
         let found = scan::scan(&Matcher::new(&cases), vec![target], &scan::Options::default());
-        let is_secret = |seen: &scan::Sighting| {
-            matches!(seen.kind, Kind::Exact | Kind::Near) && !cases[seen.case].split.is_open()
-        };
+        let is_secret =
+            |seen: &scan::Sighting| seen.kind.is_copy() && !cases[seen.case].split.is_open();
         let mut stderr = std::io::stderr().lock();
         // With standard error closed, the results are still worth keeping.
         let _ = if found.files == 0 || found.sightings.iter().any(is_secret) {

@@ -1,8 +1,10 @@
 //! `compare`: what the gate makes of two results files.
 
+mod limits;
+
 use serde_json::{Value, json};
 
-use crate::support::{Repo, Report, invented, jsonl};
+use crate::support::{Repo, Report, assert_says, invented, jsonl};
 
 /// Some open cases `c0`, `c1`..., a gate, and results made from each case's number.
 struct Eval {
@@ -74,12 +76,6 @@ fn assert_near(estimate: &Value, expected: [f64; 3]) {
     }
 }
 
-#[track_caller]
-fn assert_says(finding: &Value, text: &str) {
-    let said = format!("{} {}", finding["message"], finding["fix"]);
-    assert!(said.contains(text), "{said}");
-}
-
 #[test]
 fn a_gain_within_noise_is_no_clear_change() {
     let eval = Eval::plain(30, "");
@@ -134,6 +130,7 @@ fn a_worse_slice_among_many_only_warns() {
     let eval = Eval::new(200, "", |n| json!({"tags": format!("t{}", n / 20)}));
     let report = eval.compare(|n| pass(n % 20 > 0 || n < 20), |n| pass(n >= 5));
     assert_eq!(report.finds(&["regression"]).finding("regression")["level"], "warning");
+    assert_says(report.finding("regression"), "does not block. Look at the broken cases");
 }
 
 #[test]
@@ -168,6 +165,24 @@ fn errors_elsewhere_do_not_count_against_a_metric_of_a_few_cases() {
 }
 
 #[test]
+fn a_metric_that_the_gate_depends_on_may_not_have_gaps_on_either_side() {
+    let lacking = |gaps: usize| {
+        move |n| if n < gaps { pass(true) } else { json!({"pass": true, "scores": {"tone": 3}}) }
+    };
+    Eval::plain(20, "").compare(lacking(0), lacking(3)).finds(&[]);
+    for gate in ["metrics.tone = {}", "limits = [{ metric = 'tone', min = 1 }]"] {
+        let eval = Eval::plain(20, gate);
+        eval.compare(lacking(2), lacking(2)).finds(&[]);
+        for (base, head, file) in [(3, 0, "base"), (0, 3, "head")] {
+            let report = eval.compare(lacking(base), lacking(head));
+            let finding = report.finds(&["incomplete-results"]).finding("incomplete-results");
+            assert_says(finding, "has no `tone` for 3 of 20 open cases");
+            assert_eq!(finding["file"], file);
+        }
+    }
+}
+
+#[test]
 fn errors_are_counted_and_never_scored() {
     let erring = |errors: usize| {
         move |n| if n < errors { json!({"error": "503", "pass": false}) } else { pass(true) }
@@ -190,53 +205,6 @@ fn errors_cannot_buy_a_better_label() {
     assert_eq!(eval.compare(base, |_| pass(true)).set()["scores"][0]["label"], "better");
     let head = |n| if n < 58 { pass(true) } else { json!({"error": "timeout"}) };
     assert_eq!(eval.compare(base, head).set()["scores"][0]["label"], "no-clear-change");
-}
-
-#[test]
-fn limits_bound_the_estimate_and_the_drop() {
-    let blocks = |limit: &str, broken: usize| {
-        let eval = Eval::new(
-            200,
-            &format!("limits = [{{ {limit} }}]"),
-            |n| json!({"tags": format!("t{}", n % 2)}),
-        );
-        let report = eval.compare(|_| pass(true), |n| pass(n >= broken));
-        let errors = report.findings().iter().filter(|finding| finding["level"] == "error");
-        errors.map(|finding| finding["rule"].as_str().unwrap()).next().map(str::to_owned)
-    };
-    let limit = Some("limit".to_owned());
-    assert_eq!(blocks("metric = 'pass', min = 0.99", 2), None);
-    assert_eq!(blocks("metric = 'pass', min = 0.99", 3), limit);
-    assert_eq!(blocks("metric = 'pass', max = 0.99", 1), limit);
-    assert_eq!(blocks("metric = 'pass', tag = 't1', min = 1.0", 1), None);
-    assert_eq!(blocks("metric = 'pass', tag = 't0', min = 1.0", 1), limit);
-    assert_eq!(blocks("metric = 'pass', max-drop = 0.05", 10), None);
-    assert_eq!(blocks("metric = 'pass', max-drop = 0.05", 17), limit);
-    assert_eq!(blocks("metric = 'pass', margin = 0.05", 1), None);
-    assert_eq!(blocks("metric = 'pass', margin = 0.01", 0), limit);
-    for unusable in [
-        "metric = 'pas', min = 0.1",
-        "metric = 'pass', tag = 't9', min = 0.1",
-        "metric = 'pass', max-drop = 5",
-    ] {
-        assert_eq!(blocks(unusable, 0), limit, "{unusable}");
-    }
-}
-
-#[test]
-fn cost_and_latency_block_only_through_limits() {
-    let run = |scale: usize| move |n: usize| json!({"pass": true, "cost": scale * (n + 1), "latency_ms": scale * (100 + n)});
-    let report = Eval::plain(100, "").compare(run(1), run(2));
-    for metric in ["cost", "latency-p50", "latency-p95"] {
-        assert_eq!(score(report.finds(&[]), metric, None)["label"], "worse");
-    }
-    assert_eq!(score(&report, "latency-p95", None)["head"]["estimate"], 388.0);
-    let eval = Eval::plain(
-        100,
-        "limits = [{ metric = 'latency-p50', max-drop = 0.5 }, { metric = 'cost', max = 60 }]",
-    );
-    eval.compare(run(1), run(1)).finds(&[]);
-    eval.compare(run(1), run(2)).finds(&["limit", "limit"]);
 }
 
 fn fraud(gate: &str) -> Eval {
@@ -278,6 +246,12 @@ fn the_cost_of_errors_can_be_the_headline() {
     );
     assert_eq!(report["verdict"], "pass");
     assert_eq!(eval.compare(predicts(|n| n < 50), predicts(|n| n < 5))["verdict"], "fail");
+}
+
+#[test]
+fn a_gated_precision_that_is_undefined_is_no_pass() {
+    let report = fraud("metrics.precision = {}").compare(predicts(|n| n < 20), predicts(|_| false));
+    assert_says(report.finds(&["incomplete-results"]).finding("incomplete-results"), "undefined");
 }
 
 #[test]
@@ -382,19 +356,10 @@ fn only_gated_metrics_are_sliced_and_only_by_telling_tags() {
         json!(slices),
         json!([["pass", null], ["tone", null], ["pass", "tag:even"], ["pass", "tag:odd"]])
     );
-}
 
-#[test]
-fn a_limit_that_cannot_be_applied_blocks() {
-    let row = |_| json!({"pass": true, "latency_ms": 100});
-    for (limit, why) in [
-        ("metric = \"latency-p50\", margin = 0.1", "Use `max-drop`"),
-        ("metric = \"latency-p50\", max-drop = 200", "a share of the base's value"),
-        ("metric = \"pass\", min = 80", "from 0 to 1"),
-        ("metric = \"pass\", tag = \"none\", min = 0.8", "no case has the tag"),
-        ("metric = \"tone\", min = 3", "do not have it"),
-    ] {
-        let report = Eval::plain(10, &format!("limits = [{{ {limit} }}]")).compare(row, row);
-        assert_says(report.finding("limit"), why);
-    }
+    let on_odd_cases = |n| if n % 2 == 1 { row(n) } else { pass(true) };
+    let report = Eval::new(20, "metrics.tone = {}", tags).compare(on_odd_cases, on_odd_cases);
+    let scores = report.set()["scores"].as_array().unwrap().iter();
+    let slices: Vec<_> = scores.filter(|s| s["metric"] == "tone").map(|s| &s["slice"]).collect();
+    assert_eq!(json!(slices), json!([null, "tag:odd"]));
 }

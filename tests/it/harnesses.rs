@@ -4,7 +4,7 @@ use std::io::{Cursor, Write};
 
 use serde_json::{Value, json};
 
-use crate::support::{CASES, PROMPT, Repo, cases, id, jsonl, label, ticket};
+use crate::support::{CASES, PROMPT, Repo, assert_says, cases, id, jsonl, label, ticket};
 
 const FAILED: usize = 2;
 const ERRORED: usize = 3;
@@ -311,6 +311,9 @@ fn a_stamp_holds_for_its_hash_and_its_watched_files() {
     let compare = || repo.report(&["compare", &stamped, &stamped]);
     assert!(!repo.read("../stamped").contains(&id(4)));
     assert_eq!(compare().finds(&["held-out-run"]).set()["scores"][0]["cases"], 14);
+    assert_says(compare().finding("held-out-run"), "of held-out cases. They were not read");
+    let both = repo.report(&["compare", "../results", &stamped]);
+    assert_says(both.finding("held-out-run"), "the base's has some too");
 
     repo.append(PROMPT, "Be brief.\n");
     assert_eq!(compare().finds(&["stale-results", "held-out-run"]).set()["scores"], json!([]));

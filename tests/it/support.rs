@@ -295,3 +295,10 @@ impl Report {
         &self["sets"][0]
     }
 }
+
+/// In the finding's message or its fix.
+#[track_caller]
+pub fn assert_says(finding: &Value, text: &str) {
+    let said = format!("{} {}", finding["message"], finding["fix"]);
+    assert!(said.contains(text), "{said}");
+}

@@ -107,10 +107,10 @@ fn a_year_in_the_life_of_a_set() {
 
 #[test]
 fn a_case_that_was_open_cannot_be_held_out_under_any_id_or_small_edit() {
-    for (id, input) in [
-        ("T-001", ticket(1).to_owned()),
-        ("T-900", ticket(1).to_uppercase()),
-        ("T-900", ticket(1).replace("April", "August")),
+    for (id, input, how) in [
+        ("T-001", ticket(1).to_owned(), "was open at an earlier version."),
+        ("T-900", ticket(1).to_uppercase(), "was open at an earlier version, as `T-001`"),
+        ("T-900", ticket(1).replace("April", "August"), "is a near copy of `T-001`"),
     ] {
         let repo = Repo::adopted();
         let mut cases = cases();
@@ -119,6 +119,7 @@ fn a_case_that_was_open_cannot_be_held_out_under_any_id_or_small_edit() {
         repo.heldout(&["check"])
             .exits(1)
             .says("seen-case-held-out")
+            .says(how)
             .says(&format!("heldout retire {id}"));
         repo.heldout(&["retire", id]).exits(0);
         repo.check().finds(&[]);
@@ -250,6 +251,7 @@ fn new_cases_are_not_handed_out_before_they_are_placed() {
         .heldout(&["export", "--split", "dev"])
         .exits(2)
         .says("heldout bump");
+    assert_says(repo.check().finding("held-out-share"), "it decides which new cases are held out");
     repo.heldout(&["bump"]).exits(0).says("5 held out, 15 open");
     assert_eq!(inputs(&repo, "dev,regression").len(), 45);
 }

@@ -116,6 +116,8 @@ fn an_open_case_edited_into_a_held_out_one_is_not_spelled_out() {
         .exits(1)
         .says("split-overlap")
         .never_says("yearly");
+    repo.write(CASES, repo.read(CASES).replace(&jsonl(&cases()[3..4]), ""));
+    repo.heldout(&["diff"]).exits(0).says("T-001").never_says("yearly");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The policy: its errors, levels and waivers, and the stricter of two.
+//! The policy: its errors, levels and waivers.
 
 use serde_json::json;
 
@@ -59,6 +59,19 @@ fn a_waiver_works_at_once_for_its_own_case_and_file_only() {
 }
 
 #[test]
+fn a_waiver_of_another_rule_or_set_excuses_nothing() {
+    let repo = Repo::adopted();
+    repo.append("heldout.toml", "[sets.second]\ncases = \"second.jsonl\"\n");
+    repo.write("second.jsonl", jsonl(&[json!({"input": invented(1), "split": "held-out"})]));
+    repo.append(PROMPT, ticket(4)).heldout(&["bump"]).exits(0);
+    let policy = repo.read("heldout.toml");
+    let check = |waiver: String| repo.write("heldout.toml", policy.clone() + &waiver).check();
+    check(format!("{WAIVER}set = \"support\"\n")).finds(&[]);
+    check(format!("{WAIVER}set = \"second\"\n")).finds(&["leak-exact", "unused-waiver"]);
+    check(WAIVER.replace("leak-exact", "leak-id")).finds(&["leak-exact", "unused-waiver"]);
+}
+
+#[test]
 fn removing_a_waived_copy_leaves_only_its_unused_waiver() {
     let repo = Repo::adopted();
     repo.append(PROMPT, ticket(4)).append("heldout.toml", WAIVER).land();
@@ -68,80 +81,12 @@ fn removing_a_waived_copy_leaves_only_its_unused_waiver() {
 }
 
 #[test]
-fn a_change_cannot_switch_off_the_check_that_it_would_fail() {
-    for loosening in [
-        format!("{POLICY}[scan]\nexclude = [\"prompts\"]\n"),
-        format!("{POLICY}[rules]\nleak-exact = \"off\"\n"),
-        format!("{POLICY}[rules]\nleak-exact = \"warning\"\n"),
-        String::new(),
-    ] {
+fn removing_a_merged_copy_is_excused_only_by_the_waiver_of_that_copy() {
+    for (old, new) in [("leak-exact", "leak-id"), ("T-004", "T-008"), (PROMPT, "other.md")] {
         let repo = Repo::adopted();
-        repo.write("heldout.toml", &loosening);
-        assert_eq!(repo.check().finds(&["policy-loosened"])["verdict"], "pass");
-        repo.append(PROMPT, ticket(4));
-        assert_eq!(
-            repo.check().finds(&["leak-exact", "policy-loosened"])["verdict"],
-            "fail",
-            "{loosening}"
-        );
+        repo.append(PROMPT, ticket(4)).append("heldout.toml", &WAIVER.replace(old, new)).land();
+        repo.remove(PROMPT).check().finds(&["seen-case-held-out", "unused-waiver"]);
     }
-}
-
-#[test]
-fn a_change_to_the_policy_alone_unblocks_a_team() {
-    let repo = Repo::adopted();
-    repo.append(PROMPT, ticket(4)).land();
-    assert_eq!(repo.check().finds(&["leak-exact"]).finding("leak-exact")["new"], false);
-    repo.append("heldout.toml", "[scan]\nexclude = [\"prompts/*.md\"]\n")
-        .heldout(&["check"])
-        .exits(0);
-    repo.commit("Exclude")
-        .write("build.log", "Left by an earlier step.")
-        .heldout(&["check"])
-        .exits(0);
-    repo.land().append(PROMPT, "More.").check().finds(&[]);
-}
-
-#[test]
-fn a_dropped_set_is_judged_even_when_its_files_go_too() {
-    let repo = Repo::adopted();
-    repo.write("heldout.toml", "").remove(CASES).check().finds(&["policy-loosened"]);
-    repo.append(PROMPT, ticket(4)).check().finds(&["leak-exact", "policy-loosened"]);
-}
-
-#[test]
-fn a_lowered_share_does_not_judge_the_cases_that_need_it() {
-    let repo = Repo::adopted();
-    repo.append("heldout.toml", "min-held-out = 0.1\n")
-        .heldout(&["retire", "T-004", "T-008"])
-        .exits(0);
-    repo.check().finds(&["held-out-share", "policy-loosened"]);
-}
-
-#[test]
-fn every_weakened_setting_of_a_set_is_named() {
-    let gate = "[sets.support.gate]\npositive = \"billing\"\ncalibration = 0.05\nmetrics.tone = {}\n\
-                costs = { false-positive = 1, false-negative = 9 }\nlimits = [{ metric = \"pass\", min = 0.8 }]\n";
-    let strict =
-        format!("{POLICY}watch = [\"prompts\", \"CODEOWNERS\"]\nstale-after-days = 90\n{gate}");
-    let repo = Repo::adopted_with(&strict, &cases());
-    for (old, new, what) in [
-        ("min = 0.8", "min = 0.7", "limit on `pass`"),
-        ("min = 0.8", "min = 0.8, max-drop = 0.2", "allows `pass` to drop"),
-        ("0.05", "0.2", "`calibration`"),
-        ("metrics.tone = {}", "", "metric `tone`"),
-        ("metrics.tone = {}", "metrics.tone = {}\nmetric = \"tone\"", "headline"),
-        ("\"billing\"", "\"shipping\"", "`positive`"),
-        ("= 9 }", "= 2 }", "`costs`"),
-        (", \"CODEOWNERS\"", "", "narrows `watch`"),
-        ("= 90", "= 900", "`stale-after-days`"),
-    ] {
-        repo.write("heldout.toml", strict.replace(old, new)).check().finds(&["policy-loosened"]);
-        repo.heldout(&["check"]).says(what);
-    }
-    repo.write("heldout.toml", strict.replace("min = 0.8", "min = 0.9").replace("0.05", "0.01"))
-        .check()
-        .finds(&[]);
 }
 
 #[test]
@@ -205,6 +150,7 @@ fn a_held_out_case_of_one_set_that_is_open_in_another_is_found() {
     repo.heldout(&["check"])
         .exits(1)
         .says("split-overlap")
+        .says("open case `S-009` of `second` at `evals/second.jsonl:3`")
         .says("heldout retire --set support T-004");
     repo.heldout(&["check", "--set", "second"]).exits(0);
     repo.heldout(&["export", "--split", "dev"]).exits(2).says("--set");
@@ -250,8 +196,33 @@ fn a_waiver_may_name_only_a_case_or_only_a_file_unless_it_is_for_a_leak() {
     waive("leak-exact", "case", "T-008");
     let report = repo.write("b.gz", b"\x1f\x8b\x08cut").append(PROMPT, ticket(8)).check();
     report.finds(&["leak-exact", "not-scanned", "unused-waiver"]);
+    assert_says(report.finding("unused-waiver"), "give it the finding's `case` and `file`");
     assert_eq!(report.finding("unused-waiver")["new"], true);
     assert_eq!(repo.land().check().finding("unused-waiver")["new"], false);
+}
+
+#[test]
+fn a_finding_is_new_unless_the_base_has_that_very_one() {
+    let repo = Repo::adopted();
+    let mut cases = cases();
+    let mut spoil = |first: usize, file: &str| {
+        cases[first]["input"] = cases[first + 3]["input"].clone();
+        cases[first + 1]["id"] = cases[first + 2]["id"].clone();
+        cases[first + 4]["input"] = invented(first as u64).into();
+        cases[first + 4]["group"] = file.into();
+        cases[first + 7]["group"] = file.into();
+        repo.write(CASES, jsonl(&cases)).write(file, b"\x1f\x8b\x08cut");
+        repo.heldout(&["bump"]).exits(0);
+    };
+    spoil(0, "a.gz");
+    repo.write("b.gz", "").land();
+    spoil(8, "b.gz");
+    let report = repo.check();
+    for rule in ["duplicate-id", "split-overlap", "shared-source", "not-scanned"] {
+        let findings = report.findings().iter().filter(|finding| finding["rule"] == rule);
+        let new: Vec<_> = findings.map(|finding| &finding["new"]).collect();
+        assert_eq!(new, [false, true], "{rule}");
+    }
 }
 
 #[test]

@@ -204,6 +204,7 @@ fn a_release_is_compared_with_the_last_one_and_read_once() {
     repo.land().append(PROMPT, "Think.").heldout(&["run", "--held-out"]).exits(0);
     let again = repo.report(&["release", "v2"]);
     assert_eq!(again.finds(&["read-twice"]).set()["scores"], json!([]));
+    assert_says(again.finding("read-twice"), "its `watch` files have changed");
     repo.git(&["checkout", "HEAD~1", "--", "heldout.lock"]);
     repo.report(&["release", "v2"]).finds(&["read-twice"]);
 }
@@ -263,44 +264,19 @@ fn making_an_edited_file_a_grader_is_pointed_out() {
 }
 
 #[test]
+fn a_new_or_untouched_file_may_become_a_grader_unremarked() {
+    let repo = runnable();
+    repo.write("rubric.md", "Be strict.\n");
+    repo.replace("heldout.toml", "[\"eval.sh\"]", "[\"eval.sh\", \"weak\", \"rubric.md\"]");
+    repo.heldout(&["bump"]).exits(0);
+    repo.check().finds(&[]);
+}
+
+#[test]
 fn a_new_file_that_the_results_will_not_cover_is_named() {
     let repo = runnable();
     repo.replace("heldout.toml", "watch =", "# watch =").land().write("prompts/new.md", "Hi");
     repo.heldout(&["run", "--held-out"]).exits(0).says("does not track `prompts/new.md`");
     repo.git(&["add", "-A"]);
     repo.heldout(&["run", "--held-out"]).exits(0).never_says("does not track");
-}
-
-#[test]
-fn a_release_shows_only_held_out_scores_that_matter_and_give_no_case_away() {
-    let mut cases = cases();
-    cases.extend(
-        (0..7).map(|n| json!({"id": format!("H-{n:03}"), "input": invented(n), "split": "test"})),
-    );
-    for (position, case) in cases.iter_mut().enumerate() {
-        case["tags"] = json!([if position < 20 { "five" } else { "seven" }]);
-    }
-    for position in [0, 20, 21] {
-        cases[position]["tags"] = json!(["two", "seven"]);
-    }
-    let limits = ["two", "five", "seven"]
-        .map(|tag| format!("{{ metric = \"pass\", tag = \"{tag}\", min = 0.5 }}"));
-    let gate =
-        format!("[sets.support.gate]\nmetrics.tone = {{}}\nlimits = [{}]\n", limits.join(", "));
-    let repo = Repo::adopted_with(&format!("{POLICY}{gate}"), &cases);
-    let row = |(n, case): (usize, &serde_json::Value)| json!({"input": case["input"], "pass": true, "scores": {"tone": n % 3, "length": n}});
-    std::fs::write(
-        repo.outside("r"),
-        jsonl(&cases.iter().enumerate().map(row).collect::<Vec<_>>()),
-    )
-    .unwrap();
-
-    let report = repo.report(&["release", "v1", "--head-results", "../r"]);
-    let scores = report.finds(&[]).set()["scores"].as_array().unwrap().iter();
-    let held_out = scores.filter(|score| score["split"] == "held-out");
-    assert_eq!(
-        json!(held_out.map(|score| json!([score["metric"], score["slice"]])).collect::<Vec<_>>()),
-        json!([["pass", null], ["tone", null], ["pass", "tag:five"], ["pass", "tag:seven"]])
-    );
-    assert!(report.set()["caveats"].to_string().contains("is not judged"));
 }

@@ -1,0 +1,155 @@
+//! Changes that make the check easier to pass: which are named, and which policy judges them.
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn a_change_cannot_switch_off_the_check_that_it_would_fail() {
+    for loosening in [
+        format!("{POLICY}[scan]\nexclude = [\"prompts\"]\n"),
+        format!("{POLICY}[rules]\nleak-exact = \"off\"\n"),
+        format!("{POLICY}[rules]\nleak-exact = \"warning\"\n"),
+        String::new(),
+    ] {
+        let repo = Repo::adopted();
+        repo.write("heldout.toml", &loosening);
+        let alone = repo.check();
+        assert_eq!(alone.finds(&["policy-loosened"])["verdict"], "pass");
+        assert_says(alone.finding("policy-loosened"), "Have an owner of the policy approve it");
+        let report = repo.append(PROMPT, ticket(4)).check();
+        assert_eq!(
+            report.finds(&["leak-exact", "policy-loosened"])["verdict"],
+            "fail",
+            "{loosening}"
+        );
+        assert_says(report.finding("policy-loosened"), "The stricter setting judged this change");
+    }
+}
+
+#[test]
+fn a_change_to_the_policy_alone_unblocks_a_team() {
+    let repo = Repo::adopted();
+    repo.append(PROMPT, ticket(4)).land();
+    assert_eq!(repo.check().finds(&["leak-exact"]).finding("leak-exact")["new"], false);
+    repo.append("heldout.toml", "[scan]\nexclude = [\"prompts/*.md\"]\n")
+        .heldout(&["check"])
+        .exits(0);
+    repo.commit("Exclude")
+        .write("build.log", "Left by an earlier step.")
+        .heldout(&["check"])
+        .exits(0);
+    repo.land().append(PROMPT, "More.").check().finds(&[]);
+}
+
+#[test]
+fn a_dropped_set_is_judged_even_when_its_files_go_too() {
+    let repo = Repo::adopted();
+    repo.write("heldout.toml", "").remove(CASES).check().finds(&["policy-loosened"]);
+    repo.append(PROMPT, ticket(4)).check().finds(&["leak-exact", "policy-loosened"]);
+}
+
+#[test]
+fn a_lowered_share_does_not_judge_the_cases_that_need_it() {
+    let repo = Repo::adopted();
+    repo.append("heldout.toml", "min-held-out = 0.1\n")
+        .heldout(&["retire", "T-004", "T-008"])
+        .exits(0);
+    repo.check().finds(&["held-out-share", "policy-loosened"]);
+}
+
+#[test]
+fn every_weakened_setting_of_a_set_is_named() {
+    let gate = "[sets.support.gate]\npositive = \"billing\"\ncalibration = 0.05\nmetrics.tone = {}\n\
+                costs = { false-positive = 1, false-negative = 9 }\nlimits = [{ metric = \"pass\", min = 0.8 }]\n";
+    let strict = format!(
+        "{POLICY}watch = [\"prompts\", \"CODEOWNERS\"]\nstale-after-days = 90\nvariant = \"big\"\n{gate}"
+    );
+    let repo = Repo::adopted_with(&strict, &cases());
+    for (old, new, what) in [
+        ("min = 0.8", "min = 0.7", "limit on `pass`"),
+        ("min = 0.8", "min = 0.8, max-drop = 0.2", "allows `pass` to drop"),
+        ("0.05", "0.2", "`calibration`"),
+        ("metrics.tone = {}", "", "metric `tone`"),
+        ("metrics.tone = {}", "metrics.tone = {}\nmetric = \"tone\"", "headline"),
+        ("\"billing\"", "\"shipping\"", "`positive`"),
+        ("= 9 }", "= 2 }", "`costs`"),
+        (", \"CODEOWNERS\"", "", "narrows `watch`"),
+        ("= 90", "= 900", "`stale-after-days`"),
+        ("big", "small", "`variant`"),
+    ] {
+        let report = repo.write("heldout.toml", strict.replace(old, new)).check();
+        let finding = report.finds(&["policy-loosened"]).finding("policy-loosened");
+        assert_says(finding, what);
+        assert_eq!(finding["set"], "support");
+    }
+    repo.write("heldout.toml", strict.replace("min = 0.8", "min = 0.9").replace("0.05", "0.01"))
+        .check()
+        .finds(&[]);
+}
+
+#[test]
+fn a_max_drop_is_a_loosening_where_it_lets_a_gated_score_fall_further() {
+    let policy =
+        |limits: &str| format!("{POLICY}gate = {{ metric = 'tone', limits = [{limits}] }}\n");
+    let kept =
+        "{ metric = 'tone', tag = 'a', max-drop = 0.1 }, { metric = 'cost', max-drop = 0.1 }";
+    let repo = Repo::adopted_with(&policy(kept), &cases());
+    for (limits, what) in [
+        (kept.replace("0.1", "0.05"), None),
+        (format!("{kept}, {{ metric = 'tone', max-drop = 0 }}"), None),
+        (format!("{kept}, {{ metric = 'length', max-drop = 0.1 }}"), None),
+        (format!("{kept}, {{ metric = 'tone', max-drop = 0.1 }}"), Some("allows `tone` to drop")),
+        (kept.replace("'cost'", "'length'"), Some("drops the limit on `cost`")),
+        (kept.replace("'cost'", "'cost', tag = 'a'"), Some("drops the limit on `cost`")),
+    ] {
+        let report = repo.write("heldout.toml", policy(&limits)).check();
+        match what {
+            Some(what) => assert_says(&report.finds(&["policy-loosened"]).findings()[0], what),
+            None => _ = report.finds(&[]),
+        }
+    }
+}
+
+#[test]
+fn a_dropped_grader_or_extra_file_is_named_and_a_kept_setting_is_not() {
+    let repo = Repo::adopted();
+    let strict = format!(
+        "{POLICY}graders = ['rubric.md']\n[scan]\nextra = ['../feedback.txt']\n[rules]\nno-owner = 'error'\n"
+    );
+    std::fs::write(repo.outside("feedback.txt"), "Thanks.\n").unwrap();
+    repo.write("rubric.md", "Be strict.\n").write("heldout.toml", &strict);
+    repo.heldout(&["bump"]).exits(0);
+    repo.land().append(PROMPT, "Be brief.\n").check().finds(&[]);
+    for (line, what) in [
+        ("extra = ['../feedback.txt']", "no longer scans `../feedback.txt`"),
+        ("graders = ['rubric.md']", "stops tracking the grader `rubric.md`"),
+    ] {
+        repo.write("heldout.toml", strict.replace(line, "")).heldout(&["bump"]).exits(0);
+        assert_says(repo.check().finds(&["policy-loosened"]).finding("policy-loosened"), what);
+    }
+    repo.remove("rubric.md").check().finds(&[]);
+}
+
+#[test]
+fn relabelling_a_case_that_the_base_failed_is_pointed_out() {
+    let repo = Repo::adopted();
+    let mut edited = cases();
+    // The base gets the first two wrong. Only the first is relabelled to suit it.
+    edited[0]["expected"] = "technical".into();
+    edited[1]["tags"] = json!(["hard"]);
+    edited[2]["expected"] = "billing".into();
+    edited[3]["expected"] = "shipping".into();
+    edited[4]["tags"] = json!(["easy"]);
+    repo.write(CASES, jsonl(&edited)).heldout(&["bump"]).exits(0);
+    let row = |n: usize| {
+        let output = if n <= 2 { "technical" } else { label(n) };
+        json!({"input": ticket(n), "expected": edited[n - 1]["expected"], "output": output})
+    };
+    let rows: Vec<_> = (1..=20).filter(|n| n % 4 != 0).map(row).collect();
+    std::fs::write(repo.outside("r"), jsonl(&rows)).unwrap();
+
+    let report = repo.report(&["check", "--base-results", "../r", "--head-results", "../r"]);
+    assert_says(report.finds(&["policy-loosened"]).finding("policy-loosened"), "relabels `T-001`");
+    repo.report(&["check", "--head-results", "../r"]).finds(&[]);
+}

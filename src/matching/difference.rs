@@ -8,7 +8,7 @@ use crate::report::Piece;
 use crate::text::{Folded, Folder, unescape, word_diff};
 use crate::wording::count;
 
-impl Matcher {
+impl Matcher<'_> {
     /// Such as "94% of the case; 2 numbers changed". `copy` is the text found, as it was spelled.
     pub(crate) fn difference(&self, evidence: &Evidence, copy: &[u8]) -> String {
         let subject = match evidence.role {

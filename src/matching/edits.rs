@@ -5,7 +5,7 @@ use rapidfuzz::distance::indel;
 use rayon::prelude::*;
 
 use super::align::{Aligner, own_share};
-use super::parts::leaves;
+use super::parts::fields;
 use super::pattern::{Pattern, compile};
 use super::seeds::Seeds;
 use super::weights::largest_family;
@@ -28,7 +28,8 @@ pub fn pair_edits(removed: &[&Value], added: &[&Value]) -> Vec<(usize, usize)> {
     if removed.is_empty() || added.is_empty() {
         return Vec::new();
     }
-    let texts: Vec<_> = removed.iter().map(|input| fields(input)).enumerate().collect();
+    let removed_fields: Vec<_> = removed.par_iter().map(|input| fields(input)).collect();
+    let texts: Vec<_> = removed_fields.iter().map(Vec::as_slice).enumerate().collect();
     let patterns = compile(&texts, largest_family(removed.len()));
     let seeds = Seeds::of(&patterns);
     let added: Vec<Vec<u8>> = added
@@ -47,10 +48,6 @@ pub fn pair_edits(removed: &[&Value], added: &[&Value]) -> Vec<(usize, usize)> {
     pairing.take(candidates.flatten_iter().collect());
     pairing.take(unseeded(&patterns, &added, &pairing));
     pairing.old.into_iter().enumerate().filter_map(|(old, new)| Some((old, new?))).collect()
-}
-
-fn fields(input: &Value) -> Vec<&str> {
-    leaves(input).into_iter().map(|leaf| leaf.text).collect()
 }
 
 struct Pairing {

@@ -59,7 +59,7 @@ impl Pieces {
     }
 }
 
-impl Matcher {
+impl Matcher<'_> {
     /// `copies` are sorted by pattern. Only the first `most_uses` families of a pattern count.
     pub(super) fn interpret(&self, copies: &[(usize, Copy)], most_uses: usize) -> Vec<Evidence> {
         // A passage that a file repeats is worth one warning, but tells for its question anywhere.

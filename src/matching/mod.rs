@@ -8,6 +8,7 @@ mod pattern;
 
 // From a text to copies of patterns.
 mod sowing;
+mod filter;
 mod seeds;
 mod votes;
 mod sketch;
@@ -28,6 +29,7 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use foldhash::{HashMap, HashMapExt};
+use rayon::prelude::*;
 
 pub(crate) use difference::share_of;
 pub use edits::pair_edits;
@@ -37,6 +39,7 @@ pub(crate) use short::Setting;
 
 use crate::cases::Case;
 use crate::text::Folder;
+use crate::value::Value;
 use ids::Ids;
 use index::{Index, Workspace};
 use parts::{Role, Sharing, Wanted};
@@ -70,9 +73,9 @@ pub(crate) struct Hit {
 }
 
 /// An index of cases. Whatever it finds names a case by its position in the list it was given.
-pub struct Matcher {
+pub struct Matcher<'a> {
     index: Index,
-    families: Vec<Family>,
+    families: Vec<Family<'a>>,
     /// For each text that is looked for, whose it is.
     uses: Vec<Vec<Use>>,
     ids: Ids,
@@ -82,12 +85,36 @@ pub struct Matcher {
 }
 
 /// The cases that have one input.
-struct Family {
+struct Family<'a> {
     cases: Vec<usize>,
     has_open_case: bool,
-    input: String,
+    input: &'a Value,
     /// The texts that are its passages.
     passages: Vec<usize>,
+}
+
+impl<'a> Family<'a> {
+    fn all(cases: &[&'a Case]) -> Vec<Self> {
+        let mut families = Vec::<Self>::with_capacity(cases.len());
+        let mut by_input = HashMap::with_capacity(cases.len());
+        for (position, case) in cases.iter().enumerate() {
+            let (input, has_open_case) = (&case.content().input, case.split.is_open());
+            let number = *by_input.entry(input).or_insert(families.len());
+            match families.get_mut(number) {
+                Some(family) => {
+                    family.cases.push(position);
+                    family.has_open_case |= has_open_case;
+                }
+                None => families.push(Self {
+                    cases: vec![position],
+                    has_open_case,
+                    input,
+                    passages: vec![],
+                }),
+            }
+        }
+        families
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -96,50 +123,41 @@ struct Use {
     role: Role,
 }
 
-impl Matcher {
-    pub fn new(cases: &[&Case]) -> Self {
-        let (mut families, mut inputs) = (Vec::<Family>::new(), Vec::new());
-        let mut by_input = HashMap::with_capacity(cases.len());
-        for (position, case) in cases.iter().enumerate() {
-            let number = *by_input.entry(&case.content().input).or_insert(families.len());
-            if number == families.len() {
-                let leaves = parts::leaves(&case.content().input);
-                let input = leaves.iter().map(|leaf| leaf.text).collect::<Vec<_>>().join("\n");
-                families.push(Family {
-                    cases: vec![],
-                    has_open_case: false,
-                    input,
-                    passages: vec![],
-                });
-                inputs.push(leaves);
-            }
-            families[number].cases.push(position);
-            families[number].has_open_case |= case.split.is_open();
-        }
-
+impl<'a> Matcher<'a> {
+    pub fn new(cases: &[&'a Case]) -> Self {
+        let mut families = Family::all(cases);
+        let inputs: Vec<_> = families.par_iter().map(|it| parts::leaves(it.input)).collect();
         let largest_family = weights::largest_family(families.len());
         let sharing = Sharing::of(&inputs, largest_family);
-        let (mut texts, mut uses) = (Vec::new(), Vec::<Vec<Use>>::new());
-        let mut by_text = HashMap::with_capacity(families.len());
-        for (number, (family, leaves)) in families.iter_mut().zip(&inputs).enumerate() {
+        let wanted = families.par_iter().zip(inputs).map(|(family, leaves)| {
             let held_out = family.cases.iter().map(|c| cases[*c]).find(|c| !c.split.is_open());
             let answer = held_out.and_then(|case| parts::long_answer(&case.content().expected));
-            let answer = answer.map(|text| Wanted { role: Role::Answer, fields: vec![text] });
-            for Wanted { role, fields } in sharing.wanted(leaves).into_iter().chain(answer) {
-                let text = *by_text.entry(fields.clone()).or_insert(texts.len());
-                if text == texts.len() {
-                    texts.push((number, fields));
-                    uses.push(Vec::new());
+            let mut wanted = sharing.wanted(&leaves);
+            wanted.extend(answer.map(|text| Wanted { role: Role::Answer, fields: vec![text] }));
+            wanted
+        });
+        let wanted: Vec<_> = wanted.collect();
+
+        let (mut texts, mut uses) = (Vec::new(), Vec::<Vec<Use>>::new());
+        let mut by_text = HashMap::with_capacity(families.len());
+        for (number, (family, wanted)) in families.iter_mut().zip(&wanted).enumerate() {
+            for Wanted { role, fields } in wanted {
+                let (text, its) = (texts.len(), Use { family: number, role: *role });
+                let text = *by_text.entry(fields).or_insert(text);
+                match uses.get_mut(text) {
+                    Some(uses) => uses.push(its),
+                    None => {
+                        texts.push((number, &fields[..]));
+                        uses.push(vec![its]);
+                    }
                 }
-                uses[text].push(Use { family: number, role });
-                family.passages.extend((role == Role::Passage).then_some(text));
+                family.passages.extend((*role == Role::Passage).then_some(text));
             }
         }
         // An answer that many cases expect, such as a refusal, is none's own.
         for uses in uses.iter_mut().filter(|uses| uses.len() > largest_family) {
             uses.retain(|it| it.role != Role::Answer);
         }
-
         let (index, ids) =
             rayon::join(|| Index::of(pattern::compile(&texts, largest_family)), || Ids::of(cases));
         let is_open = cases.iter().map(|case| case.split.is_open()).collect();

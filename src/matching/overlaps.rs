@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::parts::Role;
+use super::parts::{Role, fields};
 use super::pattern::Pattern;
 use super::{Family, Kind, Matcher, Pieces, Setting};
 use crate::text::Folder;
@@ -23,7 +23,7 @@ pub struct Overlap {
     pub found: usize,
 }
 
-impl Matcher {
+impl Matcher<'_> {
     /// Enough pairs to connect every group of copies, and to give each held-out case that is
     /// found in an open one such a partner. Not every pair of a large group is listed.
     pub fn overlaps(&self) -> Vec<Overlap> {
@@ -56,7 +56,8 @@ impl Matcher {
             .map_init(
                 || (Folder::default(), self.index.workspace()),
                 |(folder, space), host| {
-                    let text = folder.fold(self.families[host].input.as_bytes());
+                    let input = fields(self.families[host].input).join("\n");
+                    let text = folder.fold(input.as_bytes());
                     let copies = self.index.find(&text, Setting::Other, space, &is_wanted);
                     self.overlaps_in(host, &copies)
                 },

@@ -50,7 +50,7 @@ enum Speaker {
 /// One scalar of an input.
 #[derive(Clone, Copy)]
 pub(super) struct Leaf<'a> {
-    pub text: &'a str,
+    text: &'a str,
     key: &'a str,
     speaker: Speaker,
     is_item: bool,
@@ -73,11 +73,16 @@ pub(super) fn leaves(input: &Value) -> Vec<Leaf<'_>> {
         let text = value.scalar().filter(|text| !text.trim().is_empty());
         leaves.extend(text.map(|text| Leaf { text, ..at }));
     }
-    let mut leaves = Vec::new();
+    let mut leaves = Vec::with_capacity(1);
     let top =
         Leaf { text: "", key: "", speaker: Speaker::Nobody, is_item: false, is_in_passage: false };
     collect(input, top, &mut leaves);
     leaves
+}
+
+/// The texts of an input.
+pub(super) fn fields(input: &Value) -> Vec<&str> {
+    leaves(input).into_iter().map(|leaf| leaf.text).collect()
 }
 
 fn speaker(message: &Value) -> Option<Speaker> {

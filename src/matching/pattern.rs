@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::parts::is_cell;
-use super::weights::{Commonness, FULL, Weighed};
+use super::weights::{Commonness, FULL, GRAM, Scratch, Weighed};
 use crate::text::{Folded, Folder};
 
 /// A longer text is cut into pieces, so that a search needs only so much of a file at once.
@@ -35,6 +35,8 @@ pub(super) struct Pattern {
     pub text: Box<str>,
     pub symbols: Box<[u8]>,
     pub weights: Box<[u8]>,
+    /// For each gram that weighed it, how many cases have that.
+    pub counts: Box<[u8]>,
     /// The sum of the weights.
     pub mass: u32,
     /// How many cases have even its rarest stretch.
@@ -83,7 +85,7 @@ fn sum(weights: &[u8]) -> u32 {
 }
 
 /// Each text is a list of fields, with the number of the first case that has it.
-pub(super) fn compile(texts: &[(usize, Vec<&str>)], largest_family: usize) -> Vec<Pattern> {
+pub(super) fn compile(texts: &[(usize, &[&str])], largest_family: usize) -> Vec<Pattern> {
     let mut patterns: Vec<_> = texts
         .par_iter()
         .enumerate()
@@ -91,8 +93,9 @@ pub(super) fn compile(texts: &[(usize, Vec<&str>)], largest_family: usize) -> Ve
         .collect();
     let symbols = patterns.iter().map(|pattern| (texts[pattern.source].0, &*pattern.symbols));
     let commonness = Commonness::of(symbols, largest_family);
-    patterns.par_iter_mut().for_each(|pattern| {
-        let Weighed { weights, family } = commonness.weigh(&pattern.symbols);
+    patterns.par_iter_mut().for_each_init(Scratch::default, |scratch, pattern| {
+        let Weighed { weights, counts, family } = commonness.weigh(&pattern.symbols, scratch);
+        pattern.counts = counts;
         let is_generated = family.is_none();
         pattern.family = family.unwrap_or(1);
         (pattern.mass, pattern.weights) = (sum(&weights), weights.into());
@@ -124,6 +127,7 @@ fn fold(source: usize, fields: &[&str], folder: &mut Folder) -> Pattern {
         symbols: folded.symbols.into(),
         text: text.into(),
         weights: Box::default(),
+        counts: Box::default(),
         mass: 0,
         family: 1,
         share: None,
@@ -159,6 +163,7 @@ fn cut(whole: &Pattern) -> Vec<Pattern> {
             text: String::from_utf8_lossy(&folded.raw[folded.bytes_of(&range)]).into(),
             symbols: whole.symbols[range.clone()].into(),
             weights: whole.weights[range.clone()].into(),
+            counts: whole.counts[range.start..=range.end - GRAM].into(),
             mass,
             family: whole.family,
             joints: joints.map(|joint| joint - range.start).collect(),

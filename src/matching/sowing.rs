@@ -9,6 +9,13 @@ use super::gram::{SEED, key};
 use super::pattern::{Form, Pattern};
 use super::weights::{FULL, SHARED};
 
+/// Tens of thousands of cases use up a language's short seeds, so then the seeds are this long.
+pub(super) const WIDE_SEED: usize = 12;
+const MANY_PATTERNS: usize = 20_000;
+const SHORTEST_WIDE_PATTERN: usize = 32;
+/// Among so many, one seed is found by chance too often to be worth a look at a long pattern.
+const LEAST_WIDE_QUORUM: usize = 16;
+const SHORTEST_WIDE_STEP: usize = 3;
 /// The most patterns that share a seed, beyond a family of like cases.
 const CROWD: usize = 12;
 const LARGEST_CROWD: usize = 72;
@@ -27,23 +34,40 @@ impl Seed {
         let key = key(&patterns[pattern].symbols[offset..][..length]);
         Self { key, pattern: pattern as u32, offset: offset as u16, length: length as u16 }
     }
-
-    pub fn order(&self) -> (u64, u32) {
-        let place = u32::from(self.offset) << 16 | u32::from(self.length);
-        (u64::from(self.key) << 32 | u64::from(self.pattern), place)
-    }
 }
 
-/// How often each possible seed stands in the patterns, which is a guess at the files too.
-pub(super) struct Rarity(Vec<u8>);
+/// The seeds of the patterns that take this width.
+pub(super) fn sow(patterns: &[Pattern], width: usize) -> Vec<Seed> {
+    let chosen: Vec<_> =
+        (0..patterns.len()).filter(|it| width_of(&patterns[*it], patterns) == width).collect();
+    let rarity = (width == SEED).then(|| Rarity::of(chosen.iter().map(|it| &patterns[*it])));
+    let proposed = chosen.par_iter().flat_map_iter(|&number| {
+        let pattern = &patterns[number];
+        let counts = match &rarity {
+            Some(rarity) => rarity.counts(pattern),
+            // A wide seed is two of the grams that the pattern was weighed by.
+            None => pattern.counts.array_windows().map(|[a, b]| *a.min(b)).collect(),
+        };
+        offsets(pattern, width, counts).map(move |at| Seed::new(patterns, number, at, width))
+    });
+    thin_out(patterns, proposed.collect())
+}
+
+fn width_of(pattern: &Pattern, all: &[Pattern]) -> usize {
+    let is_wide = all.len() > MANY_PATTERNS && pattern.symbols.len() >= SHORTEST_WIDE_PATTERN;
+    if is_wide { WIDE_SEED } else { SEED }
+}
+
+/// How often each possible short seed stands in the patterns, which is a guess at the files too.
+struct Rarity(Vec<u8>);
 
 impl Rarity {
     const BITS: u32 = 20;
 
-    pub fn of(patterns: &[Pattern]) -> Self {
-        let symbols: usize = patterns.iter().map(|pattern| pattern.symbols.len()).sum();
+    fn of<'a>(patterns: impl Iterator<Item = &'a Pattern> + Clone) -> Self {
+        let symbols: usize = patterns.clone().map(|pattern| pattern.symbols.len()).sum();
         let mut counts = vec![0u8; 1 << Self::BITS];
-        for pattern in patterns.iter().step_by(1 + (symbols >> (Self::BITS + 1))) {
+        for pattern in patterns.step_by(1 + (symbols >> (Self::BITS + 1))) {
             for gram in pattern.symbols.array_windows() {
                 counts[Self::slot(gram)] = counts[Self::slot(gram)].saturating_add(1);
             }
@@ -55,44 +79,48 @@ impl Rarity {
         (key(gram) >> (u32::BITS - Self::BITS)) as usize
     }
 
-    /// Lower is better. Numbers are rare, but do not survive an edit.
-    fn cost(&self, gram: &[u8; SEED]) -> u8 {
-        let has_digit = gram.iter().fold(false, |any, symbol| any | symbol.is_ascii_digit());
-        self.0[Self::slot(gram)].saturating_add(4 * u8::from(has_digit))
+    fn counts(&self, pattern: &Pattern) -> Vec<u8> {
+        pattern.symbols.array_windows().map(|gram| self.0[Self::slot(gram)]).collect()
     }
 }
 
 /// The best seed of each stretch. A short pattern has few to lose, so its seeds overlap.
-pub(super) fn offsets(
-    pattern: &Pattern,
-    width: usize,
-    rarity: &Rarity,
-) -> impl Iterator<Item = usize> {
-    let own = pattern.own_length() as usize;
-    let step = (own / 14).clamp(1, SEED.midpoint(width)).max(own / MOST_SEEDS);
-    let starts = (pattern.symbols.len() + 1).saturating_sub(width);
+/// `counts` says how common each possible seed is.
+fn offsets(pattern: &Pattern, width: usize, counts: Vec<u8>) -> impl Iterator<Item = usize> {
+    // Numbers are rare, but do not survive an edit.
+    let mut costs = counts;
+    if pattern.symbols.iter().fold(false, |any, symbol| any | symbol.is_ascii_digit()) {
+        for (cost, gram) in costs.iter_mut().zip(pattern.symbols.array_windows::<SEED>()) {
+            let has_digit = gram.iter().fold(false, |any, symbol| any | symbol.is_ascii_digit());
+            *cost = cost.saturating_add(4 * u8::from(has_digit));
+        }
+    }
+    let (own, is_short) = (pattern.own_length() as usize, pattern.is_short());
+    let shortest_step = if width == SEED || is_short { 1 } else { SHORTEST_WIDE_STEP };
+    let step = (own / 14).clamp(shortest_step, SEED.midpoint(width)).max(own / MOST_SEEDS);
     let least = if pattern.form == Form::Generated { FULL / 4 } else { SHARED };
-    let is_short = pattern.is_short();
     let is_own = move |at: &usize| {
         is_short || [0, SEED / 2, SEED - 1].iter().any(|i| pattern.weights[at + i] >= least)
     };
-    let cost = |at: &usize| pattern.symbols[*at..].first_chunk().map(|gram| rarity.cost(gram));
     let mut next = 0;
     std::iter::from_fn(move || {
-        let first = (next..starts).find(is_own)?;
+        let first = (next..costs.len()).find(is_own)?;
         let step = if pattern.weights[first + SEED - 1] == SHARED { 2 * SEED } else { step };
         next = first + step;
-        (first..next.min(starts)).min_by_key(cost)
+        // The cost above the offset, so that the least is found without a branch.
+        let ranks = (first..next.min(costs.len())).map(|at| usize::from(costs[at]) << 16 | at);
+        ranks.min().map(|rank| rank & 0xFFFF)
     })
 }
 
 /// Drops crowded seeds. A pattern that loses half of its seeds gets them back twice as long.
-pub(super) fn thin_out(patterns: &[Pattern], mut proposed: Vec<Seed>) -> Vec<Seed> {
+fn thin_out(patterns: &[Pattern], mut proposed: Vec<Seed>) -> Vec<Seed> {
     let mut kept = Vec::new();
     let mut surplus = vec![0i32; patterns.len()];
     let length_of = |seed: &Seed| patterns[seed.pattern as usize].symbols.len();
     while !proposed.is_empty() {
-        proposed.par_sort_unstable_by_key(Seed::order);
+        // The sort is stable, so the seeds of one key stay in the order of their patterns.
+        radsort::sort_by_key(&mut proposed, |seed| seed.key);
         // A seed that a pattern has twice would vote twice.
         proposed.dedup_by_key(|seed| (seed.key, seed.pattern));
         let mut crowded = Vec::new();
@@ -106,6 +134,7 @@ pub(super) fn thin_out(patterns: &[Pattern], mut proposed: Vec<Seed>) -> Vec<See
             }
         }
         crowded.retain(|seed| surplus[seed.pattern as usize] <= 0);
+        radsort::sort_by_key(&mut crowded, |seed| seed.pattern);
         proposed.clear();
         for seed in crowded {
             surplus[seed.pattern as usize] += 1;
@@ -131,9 +160,11 @@ pub(super) fn quorums<'a>(patterns: &[Pattern], seeds: impl Iterator<Item = &'a 
     }
     let quorum = |(pattern, seeds): (&Pattern, usize)| {
         let own = pattern.own_length() as usize;
-        // A whole copy always reaches it: each seed begins somewhere else.
+        let width = width_of(pattern, patterns);
+        let least = if width == SEED || pattern.is_short() { 0 } else { LEAST_WIDE_QUORUM };
         let enough = 10 + (own as f32 * (0.1 + 0.3 * pattern.wovenness())) as usize;
-        (own / 3).min(enough).min(SEED - 1 + seeds) as u16
+        // A whole copy always reaches it: each seed begins somewhere else.
+        (own / 3).min(enough).max(least).min(width - 1 + seeds) as u16
     };
     patterns.par_iter().zip(counts).map(quorum).collect()
 }

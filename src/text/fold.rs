@@ -2,12 +2,9 @@
 
 use std::ops::Range;
 
+use super::block::{BLOCK, Block};
 use super::escape::first_char;
-use super::symbols::{ASCII, spelling};
-
-const BLOCK: usize = 16;
-/// With this much room to spare, no index of one byte needs a bounds check.
-const ROOM: usize = 256;
+use super::symbols::{Spelling, spelling};
 
 /// A text with its quoting, spacing, punctuation and letter case taken out.
 #[derive(Clone, Copy)]
@@ -41,76 +38,73 @@ pub struct Folder {
 
 impl Folder {
     pub fn fold<'a>(&'a mut self, raw: &'a [u8]) -> Folded<'a> {
-        let room = raw.len() + ROOM;
+        let room = raw.len() + BLOCK;
         if self.symbols.len() < room {
             self.symbols = vec![0; room];
             self.starts = vec![0; room];
         }
-        let count = fold_into(raw, &mut self.symbols[..room], &mut self.starts[..room]);
+        let (symbols, starts) = (&mut self.symbols[..room], &mut self.starts[..room]);
+        let count = Writer { symbols, starts, count: 0 }.fold(raw);
         Folded { raw, symbols: &self.symbols[..count], starts: &self.starts[..count] }
     }
 }
 
-/// Both loops write first and then decide whether that counts: a branch on "is this a letter"
-/// would be mispredicted at every word.
-fn fold_into(raw: &[u8], symbols: &mut [u8], starts: &mut [u32]) -> usize {
-    let (mut at, mut count) = (0, 0);
-    loop {
-        while let Some(block) = raw[at..].first_chunk::<BLOCK>() {
-            let plain = plain_bytes(block);
-            if plain < 2 {
-                break;
-            }
-            let symbols = &mut symbols[count..][..ROOM];
-            let starts = &mut starts[count..][..ROOM];
-            let mut kept = 0u8;
-            let mut keep = |(index, byte): (usize, &u8)| {
-                let symbol = ASCII[usize::from(*byte)];
-                symbols[usize::from(kept)] = symbol;
-                starts[usize::from(kept)] = (at + index) as u32;
-                kept += u8::from(symbol != 0);
-            };
-            if plain == BLOCK {
-                block.iter().enumerate().for_each(&mut keep);
-            } else {
-                block[..plain].iter().enumerate().for_each(&mut keep);
-            }
-            at += plain;
-            count += usize::from(kept);
-            if plain < BLOCK {
-                break;
-            }
-        }
-        // One character at a time, until ASCII seems to resume.
+/// Both kinds of step write first and then decide how much of that counts: a branch on "is this a
+/// letter" would be mispredicted at every word.
+struct Writer<'a> {
+    symbols: &'a mut [u8],
+    starts: &'a mut [u32],
+    count: usize,
+}
+
+impl Writer<'_> {
+    fn fold(mut self, raw: &[u8]) -> usize {
+        let mut rest = raw;
+        let offset = |rest: &[u8]| (raw.len() - rest.len()) as u32;
         loop {
-            let Some((c, length)) = first_char(&raw[at..]) else { return count };
-            let spelling = spelling(c);
-            symbols[count..][..3].copy_from_slice(&spelling.symbols);
-            starts[count..][..3].fill(at as u32);
-            count += usize::from(spelling.length).min(length);
-            at += length;
-            if raw[at..].first_chunk().is_some_and(|next| special(*next) == 0) {
-                break;
+            while let Some((bytes, after)) = rest.split_first_chunk() {
+                let block = Block::of(bytes);
+                if let Some((plain, length)) = block.before_special() {
+                    self.block(plain, offset(rest));
+                    rest = &rest[length..];
+                    break;
+                }
+                self.block(block, offset(rest));
+                rest = after;
+            }
+            // One character at a time, until ASCII seems to resume.
+            loop {
+                let Some((c, length)) = first_char(rest) else { return self.count };
+                self.character(c, length, offset(rest));
+                rest = &rest[length..];
+                let is_plain = |next| Block::of(next).before_special().is_none();
+                if c.is_ascii() && rest.first_chunk().is_some_and(is_plain) {
+                    break;
+                }
             }
         }
     }
-}
 
-/// How many bytes at the start of the block are ASCII and can begin no escape.
-#[inline(always)]
-fn plain_bytes(block: &[u8; BLOCK]) -> usize {
-    let (halves, _) = block.as_chunks();
-    let special = u128::from(special(halves[1])) << 64 | u128::from(special(halves[0]));
-    special.trailing_zeros() as usize / 8
-}
+    #[inline(always)]
+    fn block(&mut self, block: Block, at: u32) {
+        let (symbols, packing) = block.pack();
+        self.write(symbols, packing.offsets.map(|offset| at + offset), packing.count);
+    }
 
-/// Sets the high bit of the first byte that is not plain, and perhaps of later ones.
-#[inline(always)]
-fn special(bytes: [u8; 8]) -> u64 {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let word = u64::from_le_bytes(bytes);
-    let equal = |byte: u8| (word ^ (ONES * u64::from(byte))).wrapping_sub(ONES);
-    (word | equal(b'\\') | equal(b'&') | equal(b'<')) & (ONES << 7)
+    #[inline(always)]
+    fn character(&mut self, c: char, bytes: usize, at: u32) {
+        let Spelling { symbols: [a, b, c], length } = spelling(c);
+        self.write([a, b, c, length], [at; 4], usize::from(length).min(bytes));
+    }
+
+    #[inline(always)]
+    fn write<const N: usize>(&mut self, symbols: [u8; N], starts: [u32; N], count: usize) {
+        // No text is near 4 GiB, and knowing so spares the checks for overflow.
+        let from = self.count as u32 as usize;
+        self.symbols[from..from + N].copy_from_slice(&symbols);
+        self.starts[from..from + N].copy_from_slice(&starts);
+        self.count += count;
+    }
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Text as the matcher reads it, and as a person compares it.
 
+mod block;
 mod diff;
 mod escape;
 mod fold;

@@ -18,19 +18,6 @@ pub(super) struct Spelling {
     pub length: u8,
 }
 
-/// The symbol of each ASCII character, or 0.
-pub(super) static ASCII: [u8; 256] = {
-    let mut symbols = [0; 256];
-    let mut byte: u8 = 0;
-    while byte < 128 {
-        if byte.is_ascii_alphanumeric() {
-            symbols[byte as usize] = byte.to_ascii_lowercase();
-        }
-        byte += 1;
-    }
-    symbols
-};
-
 const PAGE: usize = 128;
 const PAGES: usize = char::MAX as usize / PAGE + 1;
 const FIRST_IDEOGRAPH: char = '\u{2E80}';

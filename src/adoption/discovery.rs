@@ -1,5 +1,7 @@
 //! Finds the files that hold eval cases.
 
+use std::sync::Arc;
+
 use foldhash::HashSet;
 use rayon::prelude::*;
 
@@ -9,6 +11,7 @@ use crate::cases::read::names::{self as usual, is_one_of};
 use crate::cases::{Row, hash};
 use crate::config::Fields;
 use crate::formats::Format;
+use crate::lock::Fingerprint;
 use crate::names::folder_of;
 use crate::project::read_file;
 use crate::results::Results;
@@ -34,7 +37,7 @@ pub struct FoundSet {
 
 struct Candidate {
     file: String,
-    fingerprints: HashSet<String>,
+    fingerprints: HashSet<Fingerprint>,
     /// The files that it draws its cases from.
     parts: Vec<String>,
     /// Whether it could as well be training data. It is a set only if nothing else is.
@@ -99,7 +102,7 @@ fn is_examples(file: &str) -> bool {
 }
 
 impl Candidate {
-    fn of(file: &str, rows: &[Box<Row>], parts: Vec<String>, is_log: bool) -> Option<Self> {
+    fn of(file: &str, rows: &[Arc<Row>], parts: Vec<String>, is_log: bool) -> Option<Self> {
         let first = &rows.first()?.content;
         let has_expected = rows.iter().any(|row| !row.content.expected.is_empty());
         let is_results = first.other.iter().any(|(name, _)| is_one_of(name, OUTCOMES));
@@ -108,7 +111,10 @@ impl Candidate {
             rows.len() >= FEWEST_CASES && !is_results && (has_expected || says(file, hints::EVALS));
         is_set.then(|| Self {
             file: file.to_owned(),
-            fingerprints: rows.iter().map(|row| hash::fingerprint(&row.content.input)).collect(),
+            fingerprints: rows
+                .par_iter()
+                .map(|row| hash::fingerprint(&row.content.input))
+                .collect(),
             may_teach: is_examples(file)
                 || (!is_marked
                     && !says(stem(file), hints::EVALS)
@@ -129,7 +135,7 @@ impl Candidate {
 
     fn is_copy_of(&self, others: &[Self]) -> bool {
         let is_known =
-            |print: &&String| others.iter().any(|other| other.fingerprints.contains(*print));
+            |print: &&Fingerprint| others.iter().any(|other| other.fingerprints.contains(*print));
         others.iter().any(|other| other.parts.contains(&self.file))
             || 2 * self.fingerprints.iter().filter(is_known).count() > self.fingerprints.len()
     }

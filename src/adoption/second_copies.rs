@@ -75,7 +75,7 @@ fn what_is(tree: &Tree, set: &EvalSet, file: &str, has_most: bool) -> Option<&'s
     if teaches && !is_log {
         return None;
     }
-    let own: HashSet<_> = set.cases.cases.iter().map(|case| case.fingerprint.clone()).collect();
+    let own: HashSet<_> = set.cases.cases.iter().map(|case| case.fingerprint).collect();
     let is_own = |row: &Row| own.contains(&hash::fingerprint(&row.content.input));
     // A file that has many more rows than these is some other data that the cases leaked into.
     let is_mostly_own = 2 * rows.iter().filter(|row| is_own(row)).count() > rows.len();

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::hash::{self, Digest};
+use crate::lock::Fingerprint;
 use crate::place::Place;
 use crate::split::Split;
 use crate::value::Value;
@@ -69,17 +70,17 @@ pub struct Case {
     /// The file's id, or else one derived from the input.
     pub id: String,
     pub split: Split,
-    /// Boxed, so that making a million cases of rows does not hold every row twice.
-    pub row: Box<Row>,
+    /// Shared, so that putting a case on another side does not copy its text.
+    pub row: Arc<Row>,
     /// Of all that the case says.
     pub digest: Digest,
     /// Of its input, as the lock remembers it.
-    pub fingerprint: String,
+    pub fingerprint: Fingerprint,
 }
 
 impl Case {
     /// On the side that its mark names, else dev.
-    pub fn new(row: Box<Row>) -> Self {
+    pub fn new(row: Arc<Row>) -> Self {
         let content = &row.content;
         Self {
             id: content.id.clone().unwrap_or_else(|| hash::derived_id(&content.input)),

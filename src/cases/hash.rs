@@ -10,6 +10,7 @@ use serde::ser::{Serialize, Serializer};
 use sha2::{Digest as _, Sha256};
 
 use super::Content;
+use crate::lock::Fingerprint;
 use crate::split::Split;
 use crate::value::Value;
 
@@ -93,10 +94,10 @@ pub fn derived_id(input: &Value) -> String {
     format!("c-{}", hex::encode(&Sha256::digest(canonical(input))[..6]))
 }
 
-/// What the lock remembers of an open case: enough to know its input again under another id,
-/// in another format or retyped, and too little to read it.
-pub fn fingerprint(input: &Value) -> String {
-    hex::encode(&Sha256::digest(gist(input))[..8])
+/// The same for an input under another id, in another format or retyped.
+pub fn fingerprint(input: &Value) -> Fingerprint {
+    let digest = Sha256::digest(gist(input));
+    std::array::from_fn(|byte| digest[byte]).into()
 }
 
 /// An input's texts, one a line, without what harnesses wrap them in: names, roles and nesting.

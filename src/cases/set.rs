@@ -1,5 +1,7 @@
 //! An eval set: its cases, named and placed, and the hash of them.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::hash::{self, Digest};
@@ -56,10 +58,10 @@ fn hash_of(cases: &[Case], graders: &[Digest]) -> String {
 
 /// Makes cases of rows. Equal inputs without ids are numbered by what else they say, so that no
 /// id depends on the order of the rows.
-pub fn identify(rows: Vec<Box<Row>>) -> Vec<Case> {
+pub fn identify(rows: Vec<Arc<Row>>) -> Vec<Case> {
     let mut cases: Vec<_> = rows.into_par_iter().map(Case::new).collect();
     let mut unnamed: Vec<_> = cases.iter_mut().filter(|case| case.content().id.is_none()).collect();
-    unnamed.sort_by(|a, b| (&a.id, a.digest, a.split).cmp(&(&b.id, b.digest, b.split)));
+    unnamed.par_sort_by(|a, b| (&a.id, a.digest, a.split).cmp(&(&b.id, b.digest, b.split)));
     for equals in unnamed.chunk_by_mut(|a, b| a.id == b.id) {
         for (number, case) in (1..).zip(equals).skip(1) {
             case.id = format!("{}-{number}", case.id);

@@ -25,25 +25,22 @@ pub(super) fn once_open<'a>(
     sets: &[SetFacts<'a>],
 ) -> Vec<OnceOpen<'a>> {
     // A copy of a case that is still open is an overlap of the splits, and is reported as that.
-    let still_open: HashSet<_> = sets
-        .iter()
-        .flat_map(|facts| facts.set.cases.open())
-        .map(|c| c.fingerprint.as_str())
-        .collect();
+    let still_open: HashSet<_> =
+        sets.iter().flat_map(|facts| facts.set.cases.open()).map(|c| c.fingerprint).collect();
     let base_sets = base.into_iter().flat_map(|base| &base.sets);
     let closed: Vec<&Case> = base_sets
         .flat_map(|set| set.public_cases())
-        .filter(|case| !still_open.contains(case.fingerprint.as_str()))
+        .filter(|case| !still_open.contains(&case.fingerprint))
         .collect();
     let remembered = [Some(head), base].into_iter().flatten().flat_map(|side| side.lock.seen());
-    let seen: HashMap<&str, &str> = remembered
+    let seen: HashMap<_, _> = remembered
         .filter(|(fingerprint, _)| !still_open.contains(fingerprint))
-        .chain(closed.iter().map(|case| (case.fingerprint.as_str(), case.id.as_str())))
+        .chain(closed.iter().map(|case| (case.fingerprint, case.id.as_str())))
         .collect();
 
     let (mut found, mut newly_held) = (Vec::new(), Vec::new());
     for subject in Subject::all(sets).filter(|subject| !subject.case.split.is_open()) {
-        match seen.get(subject.case.fingerprint.as_str()) {
+        match seen.get(&subject.case.fingerprint) {
             Some(id) => found.push(OnceOpen { subject, was: WasOpen::As(id) }),
             None if !subject.is_as_on_base => newly_held.push(subject),
             None => {}

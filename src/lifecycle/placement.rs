@@ -62,7 +62,7 @@ impl Newcomers {
         drop(matcher);
 
         let seen: HashSet<_> = project.ever_open().collect();
-        let was_open = |position: &usize| seen.contains(cases[*position].fingerprint.as_str());
+        let was_open = |position: &usize| seen.contains(&cases[*position].fingerprint);
         let once_open = new.iter().copied().filter(was_open).collect();
         Self { cases, own, is_new, overlaps, once_open, sightings }
     }
@@ -147,11 +147,11 @@ impl Newcomers {
         held.iter().for_each(|case| tally.entry(label(case)).or_default().taken += 1.0);
 
         let leader = |unit: &[usize]| {
-            unit.iter().map(|&i| &self.cases[i]).min_by_key(|case| (&case.fingerprint, case.digest))
+            unit.iter().map(|&i| &self.cases[i]).min_by_key(|case| (case.fingerprint, case.digest))
         };
         let mut led: Vec<_> =
             free.into_iter().filter_map(|unit| Some((leader(&unit)?, unit))).collect();
-        led.sort_by_key(|(leader, _)| &leader.fingerprint);
+        led.sort_by_cached_key(|(leader, _)| leader.fingerprint);
         let ranked = led.into_iter().map(|(leader, unit)| {
             let label = label(leader);
             // A random start for each label gives even a label of one case its fair chance.

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::cases::Case;
-use crate::lock::{self, Held, Lock, SetLock};
+use crate::lock::{self, Fingerprint, Held, Lock, SetLock};
 use crate::project::diff::Diff;
 use crate::project::{EvalSet, Project};
 use crate::split::Split;
@@ -45,7 +45,7 @@ impl<'a> Relock<'a> {
         entry.held_out.clear();
         entry.regression.clear();
         for (position, case) in set.cases.cases.iter().enumerate() {
-            let (id, fingerprint) = (case.id.clone(), case.fingerprint.clone());
+            let (id, fingerprint) = (case.id.clone(), case.fingerprint);
             if case.split == Split::HeldOut {
                 let origin = || earlier.of(diff.as_ref()?.origin(position)?);
                 let before = earlier.of(case).or_else(origin);
@@ -84,15 +84,20 @@ impl<'a> Relock<'a> {
 }
 
 /// Since when the locks have held each case out.
-struct Earlier<'a>(HashMap<&'a str, &'a Held>);
+struct Earlier<'a> {
+    by_input: HashMap<Fingerprint, &'a Held>,
+    by_id: HashMap<&'a String, &'a Held>,
+}
 
 impl<'a> Earlier<'a> {
     fn new(locks: impl DoubleEndedIterator<Item = &'a SetLock>) -> Self {
         let held = locks.rev().flat_map(|lock| &lock.held_out);
-        Self(held.flat_map(|(id, held)| [(id.as_str(), held), (&held.fingerprint, held)]).collect())
+        let (by_input, by_id) =
+            held.map(|(id, held)| ((held.fingerprint, held), (id, held))).unzip();
+        Self { by_input, by_id }
     }
 
     fn of(&self, case: &Case) -> Option<&'a Held> {
-        self.0.get(case.fingerprint.as_str()).or_else(|| self.0.get(case.id.as_str())).copied()
+        self.by_input.get(&case.fingerprint).or_else(|| self.by_id.get(&case.id)).copied()
     }
 }

@@ -47,7 +47,7 @@ pub fn settle(
     let seen: HashSet<_> = project.ever_open().collect();
     let mut stale = Vec::new();
     for (case, split) in cases.iter().zip(&mut splits) {
-        if *split == Split::HeldOut && seen.contains(case.fingerprint.as_str()) {
+        if *split == Split::HeldOut && seen.contains(&case.fingerprint) {
             *split = Split::Regression;
             stale.push(&case.id);
         }

@@ -28,7 +28,7 @@ pub fn units(cases: &[&Case], own: usize, overlaps: &[Overlap], ties: Ties) -> V
         cases[..own].iter().zip(0..).map(|(c, i)| (c.id.as_str(), i)).collect();
     let (mut by_group, mut by_input) = (HashMap::default(), HashMap::default());
     for (position, case) in cases.iter().enumerate() {
-        joined.union(position, *by_input.entry(&case.fingerprint).or_insert(position));
+        joined.union(position, *by_input.entry(case.fingerprint).or_insert(position));
         if position >= own {
             continue;
         }

@@ -1,5 +1,6 @@
 //! `heldout.lock`: each set's version, hash and splits, and what has been seen and read.
 
+mod fingerprint;
 mod parse;
 mod print;
 mod reading;
@@ -9,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
+pub use fingerprint::Fingerprint;
 pub use parse::NewerFormat;
 pub use reading::{Objection, Reading};
 
@@ -37,7 +39,7 @@ pub struct SetLock {
     pub regression: BTreeSet<String>,
     /// For each id that is or was open, the fingerprints of the inputs that it has had.
     #[serde(default)]
-    pub seen: BTreeMap<String, BTreeSet<String>>,
+    pub seen: BTreeMap<String, BTreeSet<Fingerprint>>,
     /// Oldest first.
     #[serde(default)]
     pub readings: Vec<Reading>,
@@ -52,14 +54,14 @@ pub struct Held {
     pub since: Date,
     /// The version in which the case was first held out.
     pub version: u64,
-    pub fingerprint: String,
+    pub fingerprint: Fingerprint,
 }
 
 impl Lock {
     /// The fingerprint and the id of every case that was ever open, in any set.
-    pub fn seen(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub fn seen(&self) -> impl Iterator<Item = (Fingerprint, &str)> {
         let entries = self.sets.values().flat_map(|set| &set.seen);
-        entries.flat_map(|(id, prints)| prints.iter().map(|print| (print.as_str(), id.as_str())))
+        entries.flat_map(|(id, prints)| prints.iter().map(|print| (*print, id.as_str())))
     }
 }
 
@@ -67,7 +69,7 @@ impl SetLock {
     /// Takes over what another lock remembers of this set.
     pub fn learn_from(&mut self, other: &Self) {
         for (id, fingerprints) in &other.seen {
-            self.seen.entry(id.clone()).or_default().extend(fingerprints.iter().cloned());
+            self.seen.entry(id.clone()).or_default().extend(fingerprints);
         }
         self.learn_readings(other);
     }
@@ -83,13 +85,13 @@ impl SetLock {
 
     /// Whether [`Self::learn_from`] would find nothing new.
     pub fn knows_all_of(&self, other: &Self) -> bool {
-        let knows = |(id, prints): (&String, &BTreeSet<String>)| {
+        let knows = |(id, prints): (&String, &BTreeSet<Fingerprint>)| {
             self.seen.get(id).is_some_and(|own| own.is_superset(prints))
         };
         other.seen.iter().all(knows) && other.readings.iter().all(|r| self.readings.contains(r))
     }
 
-    fn fingerprints(&self) -> BTreeSet<&String> {
+    fn fingerprints(&self) -> BTreeSet<&Fingerprint> {
         let held = self.held_out.values().map(|held| &held.fingerprint);
         self.seen.values().flatten().chain(held).collect()
     }

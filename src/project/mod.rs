@@ -1,11 +1,13 @@
 //! A repository's eval sets, as head has them and as the base had them.
 
 pub mod bookkeeping;
+mod changes;
 pub mod diff;
 mod eval_set;
 mod files;
 mod home;
 mod loading;
+mod pairing;
 mod sides;
 mod snapshot;
 pub mod strictness;
@@ -23,7 +25,7 @@ pub use snapshot::Snapshot;
 pub use watch::Watch;
 
 use crate::config::Policy;
-use crate::lock::SetLock;
+use crate::lock::{Fingerprint, SetLock};
 use crate::source::{Repository, Revision, Tree};
 use crate::wording::{code, some_of};
 
@@ -100,7 +102,7 @@ impl Project {
     }
 
     /// The fingerprint of every case that either lock knows to have been open.
-    pub fn ever_open(&self) -> impl Iterator<Item = &str> {
+    pub fn ever_open(&self) -> impl Iterator<Item = Fingerprint> {
         self.sides().flat_map(|side| side.lock.seen()).map(|(fingerprint, _)| fingerprint)
     }
 

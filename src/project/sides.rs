@@ -1,31 +1,34 @@
 //! Which side each case is on, where the lock decides.
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
-use super::diff::pair_up;
+use super::pairing::pair_up;
 use crate::cases::Case;
-use crate::lock::{Lock, SetLock};
+use crate::lock::{Fingerprint, Lock, SetLock};
 use crate::split::Split;
 
 /// A set's locks, head's first, ready to be asked about a case.
 pub(super) struct Sides<'a>(Vec<Known<'a>>);
 
 struct Known<'a> {
-    lock: &'a SetLock,
-    by_fingerprint: HashMap<&'a str, Split>,
+    by_both: HashMap<(&'a str, Fingerprint), Split>,
+    by_input: HashMap<Fingerprint, Split>,
+    by_id: HashMap<&'a str, Split>,
 }
 
 impl<'a> Sides<'a> {
     pub fn new(locks: impl IntoIterator<Item = &'a SetLock>) -> Self {
-        Self(locks.into_iter().map(Known::new).collect())
+        Self(Vec::from_iter(locks).into_par_iter().map(Known::new).collect())
     }
 
     /// The input counts for more than the id, because ids get renumbered.
     fn of(&self, case: &Case) -> Option<Split> {
-        let ask = |question: fn(&Known<'a>, &Case) -> Option<Split>| {
-            self.0.iter().find_map(|known| question(known, case))
-        };
-        ask(Known::by_both).or_else(|| ask(Known::by_input)).or_else(|| ask(Known::by_id))
+        let (id, input, locks) = (case.id.as_str(), case.fingerprint, &self.0);
+        let by_both = locks.iter().find_map(|known| known.by_both.get(&(id, input)));
+        let by_input = || locks.iter().find_map(|known| known.by_input.get(&input));
+        let by_id = || locks.iter().find_map(|known| known.by_id.get(id));
+        by_both.or_else(by_input).or_else(by_id).copied()
     }
 
     /// Puts the cases on their sides, and returns the positions of those that have none yet.
@@ -34,25 +37,26 @@ impl<'a> Sides<'a> {
     pub fn place<'b>(
         &self,
         cases: &mut [Case],
-        origin: impl Fn(usize) -> Option<&'b Case>,
+        origin: impl Fn(usize) -> Option<&'b Case> + Sync,
         earlier: impl FnOnce() -> Vec<Case>,
     ) -> Vec<usize> {
-        let mut unknown = Vec::new();
-        for (position, case) in cases.iter_mut().enumerate() {
+        let unknown = cases.par_iter_mut().enumerate().filter_map(|(position, case)| {
             match self.of(case).or_else(|| self.of(origin(position)?)) {
                 _ if case.split == Split::Regression => {}
                 Some(split) => case.split = split,
-                None => unknown.push(position),
+                None => return Some(position),
             }
-        }
+            None
+        });
+        let unknown: Vec<_> = unknown.collect();
         if unknown.is_empty() || self.0.is_empty() {
             return unknown;
         }
         let earlier = earlier();
-        let mut present: HashSet<_> = cases.iter().map(|case| &case.fingerprint).collect();
+        let mut present: HashSet<_> = cases.iter().map(|case| case.fingerprint).collect();
         let gone: Vec<_> = earlier
             .iter()
-            .filter(|case| self.of(case).is_some() && present.insert(&case.fingerprint))
+            .filter(|case| self.of(case).is_some() && present.insert(case.fingerprint))
             .collect();
         let candidates: Vec<_> = unknown.iter().map(|&position| &cases[position]).collect();
         let inherited: Vec<_> =
@@ -67,35 +71,20 @@ impl<'a> Sides<'a> {
 
 impl<'a> Known<'a> {
     fn new(lock: &'a SetLock) -> Self {
-        let held = lock.held_out.values().map(|held| (held.fingerprint.as_str(), Split::HeldOut));
+        let held = lock.held_out.iter().map(|(id, held)| (id, held.fingerprint, Split::HeldOut));
         let seen = lock.seen.iter().flat_map(|(id, fingerprints)| {
-            fingerprints.iter().map(|fingerprint| (fingerprint.as_str(), open_side(lock, id)))
+            let side = if lock.regression.contains(id) { Split::Regression } else { Split::Dev };
+            fingerprints.iter().map(move |fingerprint| (id, *fingerprint, side))
         });
-        Self { lock, by_fingerprint: held.chain(seen).collect() }
-    }
-
-    fn by_both(&self, case: &Case) -> Option<Split> {
-        let lock = self.lock;
-        if lock.held_out.get(&case.id).is_some_and(|held| held.fingerprint == case.fingerprint) {
-            return Some(Split::HeldOut);
+        let (held, seen) = (Vec::from_iter(held), Vec::from_iter(seen));
+        // The later entry counts: an id is where it is now, but an input that was open stays open.
+        let by_id = || seen.iter().chain(&held);
+        Self {
+            by_both: by_id().map(|&(id, input, side)| ((id.as_str(), input), side)).collect(),
+            by_id: by_id().map(|&(id, _, side)| (id.as_str(), side)).collect(),
+            by_input: held.iter().chain(&seen).map(|&(_, input, side)| (input, side)).collect(),
         }
-        lock.seen.get(&case.id)?.contains(&case.fingerprint).then(|| open_side(lock, &case.id))
     }
-
-    fn by_input(&self, case: &Case) -> Option<Split> {
-        self.by_fingerprint.get(case.fingerprint.as_str()).copied()
-    }
-
-    fn by_id(&self, case: &Case) -> Option<Split> {
-        if self.lock.held_out.contains_key(&case.id) {
-            return Some(Split::HeldOut);
-        }
-        self.lock.seen.contains_key(&case.id).then(|| open_side(self.lock, &case.id))
-    }
-}
-
-fn open_side(lock: &SetLock, id: &str) -> Split {
-    if lock.regression.contains(id) { Split::Regression } else { Split::Dev }
 }
 
 /// A set's name in a lock: its own, or else that of the entry which no set `is_named` for and
@@ -112,7 +101,7 @@ pub(super) fn name_in(
     let orphans = lock.sets.iter().filter(|(name, _)| !is_named(name));
     let shared = orphans.map(|(name, entry)| {
         let known = Known::new(entry);
-        (cases.iter().filter(|case| known.by_input(case).is_some()).count(), name)
+        (cases.iter().filter(|case| known.by_input.contains_key(&case.fingerprint)).count(), name)
     });
     shared.max().filter(|(count, _)| *count > 0).map(|(_, name)| name.clone())
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::EvalSet;
-use super::diff::origins;
 use super::files::{Loaded, named_files};
+use super::pairing::origins;
 use super::sides::{Sides, name_in};
 use crate::cases::Case;
 use crate::config::{Policy, SetPolicy};

@@ -116,7 +116,7 @@ fn workbooks_and_parquet_agree_with_csv_and_are_selected_as_they_are() {
 /// What the first case of a file says.
 fn content(file: &str, text: &str) -> heldout::cases::Content {
     let cases = read(file, text.as_bytes(), &Fields::default(), &|_| Ok(Vec::new()));
-    cases.unwrap().rows.remove(0).content
+    cases.unwrap().rows[0].content.clone()
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn the_documented_vector_holds() {
     let figures = [
         hash::of_set(cases, &[hash::of_file(b"Be strict.\r\n")]),
         hash::derived_id(&rows[2].content.input),
-        hash::fingerprint(&rows[2].content.input),
+        hash::fingerprint(&rows[2].content.input).to_string(),
     ];
     assert_eq!(
         figures,

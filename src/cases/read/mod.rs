@@ -10,6 +10,7 @@ pub mod names;
 mod openai;
 pub(super) mod promptfoo;
 pub mod references;
+mod rest;
 mod unclear;
 
 use std::sync::Arc;
@@ -19,12 +20,12 @@ use rayon::prelude::*;
 
 pub(super) use content::read_row_as;
 pub use content::{Reading, read_row};
-use layout::{Holds, Layout, Shape};
+use layout::Layout;
 use references::References;
 
 use super::{Row, hash};
 use crate::config::Fields;
-use crate::formats::{self, Format, Outline, Record, Style, error_at};
+use crate::formats::{Format, Record, error_at};
 use crate::value::Value;
 use crate::wording::code;
 
@@ -38,7 +39,7 @@ pub type Open<'a> = &'a dyn Fn(&str) -> Result<Vec<(String, Vec<u8>)>>;
 #[derive(Clone, Debug, Default)]
 pub struct CaseFile {
     /// A row from a file that this one refers to has that file's name, and its position there.
-    pub rows: Vec<Box<Row>>,
+    pub rows: Vec<Arc<Row>>,
     /// The digests of the graders that the file itself declares.
     pub graders: Vec<hash::Digest>,
     /// Other files that the cases came from, or whose text is a case's input.
@@ -65,7 +66,7 @@ pub fn read(file: &str, bytes: &[u8], fields: &Fields, open: Open) -> Result<Cas
             graders.push(grader.with_context(|| format!("{file}: {}", code(name)))?);
         }
     }
-    let rest = rest(bytes, &layout);
+    let rest = rest::of(bytes, &layout);
     let References { mut case_files, mut grader_files, .. } = reader.references;
     for files in [&mut case_files, &mut grader_files] {
         files.sort_unstable();
@@ -81,8 +82,7 @@ struct Reader<'a> {
     references: References<'a>,
     /// The files of tests that have been read.
     followed: foldhash::HashSet<String>,
-    #[expect(clippy::vec_box, reason = "each box moves into its case")]
-    rows: Vec<Box<Row>>,
+    rows: Vec<Arc<Row>>,
 }
 
 impl Reader<'_> {
@@ -163,7 +163,7 @@ struct Unread {
 }
 
 impl Unread {
-    fn read(self, file: &Arc<str>, fields: &Fields) -> Result<Box<Row>> {
+    fn read(self, file: &Arc<str>, fields: &Fields) -> Result<Arc<Row>> {
         let Self { record: Record { value, place }, position, is_promptfoo, written_input } = self;
         // If the first row has no input, the file's names are at fault, and are listed.
         let first = (position == 0).then(|| value.clone());
@@ -176,7 +176,7 @@ impl Unread {
             };
             return Err(error_at(file, &place, problem));
         }
-        Ok(Box::new(Row {
+        Ok(Arc::new(Row {
             content,
             mark: split,
             file: file.clone(),
@@ -199,46 +199,4 @@ fn refuse_repeated_columns(file: &str, first: &Record) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn rest(bytes: &[u8], layout: &Layout) -> Option<Vec<u8>> {
-    let Shape::Documents(holders) = &layout.shape else {
-        return sheets_as_text(&layout.other_sheets);
-    };
-    if layout.wrapper.iter().all(|(_, value)| value.is_empty()) {
-        return None;
-    }
-    let original = formats::decode(bytes);
-    let mut text = original.as_bytes().to_vec();
-    for holder in holders {
-        let cases = holder.list().unwrap_or(&holder.outline);
-        for byte in text[cases.span.clone()].iter_mut().filter(|b| !matches!(b, b'\n' | b'\r')) {
-            *byte = b' ';
-        }
-        // What a prompt borrows from a case through an alias is in that prompt.
-        let is_wrapped = matches!(holder.holds, Holds::ListUnder(_));
-        let beside = holder.outline.children.iter().filter(|it| is_wrapped && it.key != cases.key);
-        for node in beside.flat_map(Outline::descendants) {
-            if let Style::Alias(anchor) = &node.style {
-                text[anchor.span.clone()].copy_from_slice(original[anchor.span.clone()].as_bytes());
-            }
-        }
-    }
-    Some(text)
-}
-
-/// Row N of every sheet on line N, so that the line of a finding is its row.
-fn sheets_as_text(sheets: &[formats::xlsx::Sheet]) -> Option<Vec<u8>> {
-    let mut rows: Vec<_> = sheets.iter().flat_map(|sheet| &sheet.lines).collect();
-    rows.sort_by_key(|(number, _)| number);
-    let (mut text, mut line) = (String::new(), 0);
-    for (number, row) in rows {
-        // A sheet has at most 2^20 rows, whatever a damaged one says.
-        let number = *number.min(&(1 << 20));
-        text += &"\n".repeat((number - line) as usize);
-        text += &row.replace(['\r', '\n'], " ");
-        text.push('\t');
-        line = number;
-    }
-    (!text.is_empty()).then(|| text.into_bytes())
 }

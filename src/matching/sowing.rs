@@ -15,7 +15,7 @@ const MANY_PATTERNS: usize = 20_000;
 const SHORTEST_WIDE_PATTERN: usize = 32;
 /// Among so many, one seed is found by chance too often to be worth a look at a long pattern.
 const LEAST_WIDE_QUORUM: usize = 16;
-const SHORTEST_WIDE_STEP: usize = 3;
+const SHORTEST_WIDE_STEP: usize = 6;
 /// The most patterns that share a seed, beyond a family of like cases.
 const CROWD: usize = 12;
 const LARGEST_CROWD: usize = 72;
@@ -96,11 +96,11 @@ fn offsets(pattern: &Pattern, width: usize, counts: Vec<u8>) -> impl Iterator<It
         }
     }
     let (own, is_short) = (pattern.own_length() as usize, pattern.is_short());
-    let shortest_step = if width == SEED || is_short { 1 } else { SHORTEST_WIDE_STEP };
+    let shortest_step = if width == SEED { 1 } else { SHORTEST_WIDE_STEP };
     let step = (own / 14).clamp(shortest_step, SEED.midpoint(width)).max(own / MOST_SEEDS);
     let least = if pattern.form == Form::Generated { FULL / 4 } else { SHARED };
     let is_own = move |at: &usize| {
-        is_short || [0, SEED / 2, SEED - 1].iter().any(|i| pattern.weights[at + i] >= least)
+        is_short || [0, width / 2, width - 1].iter().any(|i| pattern.weights[at + i] >= least)
     };
     let mut next = 0;
     std::iter::from_fn(move || {

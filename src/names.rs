@@ -1,4 +1,4 @@
-//! Arithmetic on `/`-separated relative paths.
+//! Arithmetic on `/`-separated paths.
 
 /// `path` as seen from `folder`, with `.` and `..` worked out. What climbs out keeps its `..`.
 pub fn join(folder: &str, path: &str) -> String {
@@ -13,7 +13,8 @@ pub fn join(folder: &str, path: &str) -> String {
             _ => parts.push(part),
         }
     }
-    parts.join("/")
+    let root = if folder.starts_with('/') { "/" } else { "" };
+    root.to_owned() + &parts.join("/")
 }
 
 /// The way from `folder` to `path`, where both start at the same place.

@@ -9,7 +9,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Map, Value};
 
-use super::check::{BaseChoice, Request, check};
+use super::check::{Request, check};
+use super::opening::BaseChoice;
 use super::{print, print_report, trouble};
 use crate::cli;
 use crate::facts::Occasion;
@@ -19,9 +20,10 @@ use crate::github::event::{Event, Kind, PullRequest, WorkflowRun};
 use crate::github::remote::Remote;
 use crate::github::runner::{self, Inputs};
 use crate::github::{annotations, base, relay};
-use crate::output::{self, Format};
+use crate::output::{self, markdown, terminal};
 use crate::project::Home;
 use crate::report::{Command, Level, Report, SetReport, Verdict};
+use crate::rules;
 use crate::source::write::{self, STATE_FOLDER};
 
 const REPORT_FILE: &str = "report.json";
@@ -109,9 +111,9 @@ fn judge(event: &Event, config: &Path, state: &Path) -> Result<Report> {
 
 /// The log, the annotations, the summary and the outputs.
 fn publish(report: &Report, config: &Path, state: &Path) -> Result<ExitCode> {
-    let status = print_report(report, Format::Human)?;
+    let status = print_report(report, terminal::FORMAT)?;
     print(annotations::of_report(report).as_bytes())?;
-    let summary = output::markdown_within(report, runner::SUMMARY_BYTES);
+    let summary = markdown::within(runner::SUMMARY_BYTES, report, &rules::help());
     warn_if_failed("Could not write the job summary", runner::write_summary(&summary));
     warn_if_failed("Could not set the outputs", set_outputs(report));
     warn_if_failed("Could not save the JSON report", save(report, config, state.join(REPORT_FILE)));
@@ -145,7 +147,7 @@ fn save(report: &Report, config: &Path, path: PathBuf) -> Result<()> {
 /// Says everywhere that there is no verdict.
 fn fail(error: &str) -> Result<ExitCode> {
     print(annotations::of_run(Level::Error, error).as_bytes())?;
-    let summary = output::markdown_of_failure(error);
+    let summary = markdown::of_failure(error);
     warn_if_failed("Could not write the job summary", runner::write_summary(&summary));
     warn_if_failed("Could not set the outputs", runner::set_output("verdict", "error"));
     Ok(trouble(error))

@@ -4,12 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-pub use super::opening::BaseChoice;
-use super::opening::{allow_reveal, open};
+use super::opening::{BaseChoice, allow_reveal, open};
 use crate::adoption;
 use crate::cli::{self, Global};
 use crate::facts::scores::{self, Wanted};
-use crate::facts::{Exemptions, Facts, Gate, Leaks, Occasion, Targets};
+use crate::facts::{Exemptions, Facts, Gate, Given, Leaks, Occasion, Targets};
 use crate::judge::{judge, own_level};
 use crate::project::Project;
 use crate::project::strictness::Judging;
@@ -47,8 +46,9 @@ pub fn check(request: &Request) -> Result<Report> {
         Occasion::Tag => Judging::by(&project.head.policy),
         _ => Judging::of_change(&project, own_level),
     };
-    let mut facts = gather(&project, &judging, request)?;
-    compare_results(&project, &mut facts, request, Scope::Open)?;
+    let given = request.given(&project);
+    let mut facts = gather(&project, &judging, request, &given)?;
+    compare_results(&project, &mut facts, request, &given, Scope::Open)?;
     let mut report = judge(&facts, Command::Check, request.set.as_deref());
     if project.base.is_none() && matches!(request.base, BaseChoice::Default) {
         let note = "There is no default branch to compare with. Name a base with `--base`.";
@@ -62,11 +62,11 @@ pub(super) fn gather<'a>(
     project: &'a Project,
     judging: &'a Judging,
     request: &Request,
+    given: &Given,
 ) -> Result<Facts<'a>> {
     project.sets(request.set.as_deref())?;
-    let results_files = request.results_files(project);
     let mut facts = Facts::of(project, judging);
-    let exemptions = Exemptions::of_head(project, judging, &results_files)?;
+    let exemptions = Exemptions::of_head(project, judging, &given.names)?;
     let targets = Targets::of_project(&exemptions, judging, request.confined)?;
     let options = scan::Options { reveal: request.reveal, progress: true };
     let mut leaks = Leaks::find(&facts.sets, targets, Some(&exemptions), &options)?;
@@ -75,7 +75,7 @@ pub(super) fn gather<'a>(
     facts.leaks = Some(leaks);
     let bump = request.base.bump_command(request.config.as_deref());
     if request.occasion != Occasion::Change {
-        facts.recall_readings(project, &results_files)?;
+        facts.recall_readings(project, &given.names)?;
     }
     facts.gate = Some(Gate::gather(project, judging, &facts.sets, &bump, &request.occasion));
     Ok(facts)
@@ -85,26 +85,19 @@ pub(super) fn compare_results(
     project: &Project,
     facts: &mut Facts,
     request: &Request,
+    given: &Given,
     scope: Scope,
 ) -> Result<()> {
-    let given = &request.results;
-    let wanted = Wanted {
-        base: given.base_results.as_deref(),
-        head: given.head_results.as_deref(),
-        scope,
-        required: given.require_results || scope == Scope::Release,
-    };
-    if wanted.base.is_some() && wanted.head.is_none() {
+    let required = request.results.require_results || scope == Scope::Release;
+    let wanted = Wanted { given, scope, required };
+    if given.base.is_some() && given.head.is_none() {
         bail!("the base's results were given without head's. Give `head-results` too.");
     }
     let only = request.only_set(project)?;
-    let results_files = request.results_files(project);
     for set in facts.sets.iter_mut().filter(|set| only.is_none_or(|only| set.name() == only)) {
-        let comparison =
-            scores::compare(project, set, facts.leaks.as_ref(), wanted, &results_files);
+        let comparison = scores::compare(project, set, facts.leaks.as_ref(), wanted);
         set.comparison = Some(comparison?);
-        set.failed_on_base =
-            scores::failed_on_base(project, set, wanted.base).into_iter().collect();
+        set.failed_on_base = scores::failed_on_base(project, set, given).into_iter().collect();
     }
     Ok(())
 }
@@ -118,10 +111,8 @@ impl Request {
         })
     }
 
-    /// The names of the results files that lie in the repository: those given, and the harness's
-    /// own files that they were recorded from.
-    pub(super) fn results_files(&self, project: &Project) -> Vec<String> {
-        let given = [&self.results.base_results, &self.results.head_results].into_iter().flatten();
-        given.flat_map(|path| scores::names_of(project, path)).collect()
+    pub(super) fn given(&self, project: &Project) -> Given {
+        let cli::Results { base_results, head_results, .. } = &self.results;
+        Given::new(project, base_results.as_deref(), head_results.as_deref())
     }
 }

@@ -7,15 +7,15 @@ use anyhow::Result;
 use super::opening::{BaseChoice, open};
 use crate::cases::CaseSet;
 use crate::cli::{self, Global};
-use crate::comparison::{self, Inputs, Scope};
+use crate::comparison::{self, Inputs};
 use crate::config::{Policy, SetPolicy};
-use crate::facts::{Facts, scores};
+use crate::facts::{Facts, Given};
 use crate::judge::judge;
 use crate::names;
 use crate::project::strictness::Judging;
 use crate::project::{EvalSet, Watch};
 use crate::report::{Command, Report};
-use crate::results::Results;
+use crate::results::{Results, Scope};
 use crate::source::read_path;
 use crate::split::Split;
 
@@ -26,8 +26,8 @@ pub(super) fn run(global: &Global, args: &cli::Compare) -> Result<Report> {
     }
     let project = open(global.config.as_deref(), &BaseChoice::None)?;
     let set = project.one_set(global.set.as_deref())?;
-    let results = [&args.base, &args.head].map(|path| scores::names_of(&project, path)).concat();
-    let watch = Watch::new(&project, set, set.policy.watch.as_ref(), &results)?;
+    let given = Given::new(&project, Some(&args.base), Some(&args.head));
+    let watch = Watch::own(&project, set, &given.names)?;
     let judging = Judging::by(&project.head.policy);
     let mut facts = Facts::of(&project, &judging);
     facts.sets.retain(|facts| facts.name() == set.name());

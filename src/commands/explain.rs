@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::output::Format;
+use crate::output::{Format, markdown};
 use crate::report::Level;
 use crate::rules::{self, RULES, Rule};
 
@@ -14,7 +14,7 @@ An error blocks, and a warning does not. `[rules]` in [the policy](policy.md) ch
 ";
 
 pub(super) fn run(rule: Option<&str>, format: Format) -> Result<String> {
-    let markdown = format == Format::Markdown;
+    let markdown = format == markdown::FORMAT;
     Ok(match rule.map(rules::find).transpose()? {
         Some(rule) if markdown => page(rule),
         Some(rule) => {

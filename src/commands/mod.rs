@@ -1,9 +1,10 @@
 //! One file for each command: load, gather facts, judge, render.
 
 mod opening;
+mod production;
 mod editing;
 
-pub mod check;
+mod check;
 mod action;
 mod bump;
 mod completions;
@@ -26,9 +27,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 
 use crate::cli::{Cli, Command};
-use crate::output::{self, Format, RuleHelp};
+use crate::output::{self, Format, terminal};
 use crate::report::{Report, Verdict};
-use crate::rules::RULES;
+use crate::rules;
 
 /// The exit status when the command could not do its job.
 const TROUBLE: u8 = 2;
@@ -69,11 +70,10 @@ fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
 
 /// Prints a report, and gives the exit status that its verdict calls for.
 fn print_report(report: &Report, format: Format) -> Result<ExitCode> {
-    let help = RULES.iter().map(|r| RuleHelp { id: r.id, summary: r.summary, help: r.page });
-    let text = output::render(report, format, &output::Options { rules: help.collect() });
-    match format {
-        Format::Human => write_out(anstream::stdout().lock(), text.as_bytes())?,
-        _ => write_out(std::io::stdout().lock(), text.as_bytes())?,
+    let text = (format.render)(report, &rules::help());
+    match format == terminal::FORMAT {
+        true => write_out(anstream::stdout().lock(), text.as_bytes())?,
+        false => write_out(std::io::stdout().lock(), text.as_bytes())?,
     }
     Ok(ExitCode::from(u8::from(report.verdict == Verdict::Fail)))
 }

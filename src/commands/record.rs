@@ -37,7 +37,7 @@ pub(super) fn run(global: &Global, args: &cli::Record) -> Result<Report> {
     let set = project.one_set(global.set.as_deref())?;
     let name_of = |path: &&Path| project.home.repository.name_of(path);
     let results: Vec<_> = [&*args.file, &args.output].iter().filter_map(name_of).collect();
-    let watch = Watch::new(&project, set, set.policy.watch.as_ref(), &results)?;
+    let watch = Watch::own(&project, set, &results)?;
     let (commit, watch) = (project.commit.clone(), watch.fingerprint(&project.head)?);
     let source = name_of(&&*args.file).filter(|name| project.head.tree.get(name).is_some());
     record(Facts::of_lone_set(set, &policy), args, commit, Some(watch), source)

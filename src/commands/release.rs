@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, bail};
 
 use super::check::{Request, compare_results, gather};
-use super::opening::{BaseChoice, open_at};
+use super::opening::open_at;
+use super::production::production;
 use crate::cli::{self, Global};
 use crate::facts::{Facts, Occasion, SetFacts};
 use crate::judge::judge;
@@ -12,7 +13,7 @@ use crate::project::strictness::Judging;
 use crate::project::{Home, Project};
 use crate::report::{Command, Finding, Level, Report, Verdict};
 use crate::results::Scope;
-use crate::source::{Revision, write};
+use crate::source::write;
 use crate::wording::{code, count, shell_word, some_of};
 
 pub(super) fn run(global: &Global, args: cli::Release) -> Result<Report> {
@@ -32,7 +33,8 @@ pub(super) fn run(global: &Global, args: cli::Release) -> Result<Report> {
     };
     let project = open_at(home, &request.base)?;
     let judging = Judging::by(&project.head.policy);
-    let mut facts = gather(&project, &judging, &request)?;
+    let given = request.given(&project);
+    let mut facts = gather(&project, &judging, &request, &given)?;
     let only = request.only_set(&project)?;
     let verdict = |facts: &Facts| Report {
         release: Some(name.clone()),
@@ -52,7 +54,7 @@ pub(super) fn run(global: &Global, args: cli::Release) -> Result<Report> {
         facts.sets.iter().filter(|set| is_unread(set)).map(SetFacts::name).collect();
     for &set in &unread {
         let request = Request { set: Some(set.to_owned()), ..request.clone() };
-        compare_results(&project, &mut facts, &request, Scope::Release)?;
+        compare_results(&project, &mut facts, &request, &given, Scope::Release)?;
     }
     let comparisons = || facts.sets.iter().filter_map(|set| set.comparison.as_ref());
     if comparisons().any(|comparison| comparison.report.scores.is_empty()) {
@@ -68,7 +70,7 @@ pub(super) fn run(global: &Global, args: cli::Release) -> Result<Report> {
     }
 
     let mut report = verdict(&facts);
-    record(&project, &facts, &unread, name, &request.results_files(&project), &mut report)?;
+    record(&project, &facts, &unread, name, &given.names, &mut report)?;
     for set in facts.sets.iter().filter(|set| !unread.contains(&set.name())) {
         set.reading_of(name)
             .into_iter()
@@ -172,57 +174,4 @@ fn repeat(set: &str, reading: &Reading, report: &mut Report) {
         "These are the scores of {} as read on {day}. Nothing new was read.",
         code(set)
     ));
-}
-
-/// The version in production: the one named, else the last release that passed, else the latest
-/// tag. `candidate` is the release being made, which is not its own base.
-pub(super) fn production(
-    home: &Home,
-    named: Option<&str>,
-    candidate: Option<&str>,
-) -> Result<BaseChoice> {
-    let repository = &home.repository;
-    if let Some(name) = named {
-        return repository.resolve(name).map(BaseChoice::Exactly);
-    }
-    let lock = home.lock_on_disk()?;
-    let mut readings: Vec<_> = lock.sets.values().flat_map(|set| &set.readings).collect();
-    readings.sort_by_key(|reading| reading.at);
-    let earlier = readings.iter().take_while(|r| Some(r.release.as_str()) != candidate);
-    // A release that one of its sets blocked never shipped.
-    let shipped = |name: &str| readings.iter().all(|r| r.release != name || r.passed);
-    if let Some(last) = earlier.filter(|reading| shipped(&reading.release)).last() {
-        return commit_of(home, last).map(BaseChoice::Exactly);
-    }
-    let own_tag = format!("--exclude={}", candidate.unwrap_or(""));
-    match repository.git.ask(&["describe", "--tags", "--abbrev=0", &own_tag, "HEAD"])? {
-        Some(tag) => repository.resolve(&tag).map(BaseChoice::Exactly),
-        None if repository.is_shallow()? => bail!(
-            "this clone is shallow, so the last release may be missing from it. Run `git fetch \
-             --unshallow --tags`, or name it with `--base`."
-        ),
-        None => Ok(BaseChoice::None),
-    }
-}
-
-/// A release's tag, else the commit that was read, else the one that brought the reading in,
-/// which is all that a squash merge leaves.
-fn commit_of(home: &Home, reading: &Reading) -> Result<Revision> {
-    let repository = &home.repository;
-    let mut found = repository.find(&format!("refs/tags/{}", reading.release))?;
-    if let (None, Some(commit)) = (&found, &reading.commit) {
-        found = repository.find(commit)?;
-    }
-    if found.is_none() && !repository.is_shallow()? {
-        let (search, lock) = (format!("-S{}", reading.at), repository.rooted(&home.lock_file));
-        let log =
-            repository.git.ask(&["log", "--first-parent", "--format=%H", &search, "--", &lock])?;
-        let first = log.as_deref().and_then(|log| log.lines().last());
-        found = first.map(|commit| repository.resolve(commit)).transpose()?;
-    }
-    let found = found.with_context(|| {
-        let release = code(&reading.release);
-        format!("the last release, {release}, is not in this clone. Commit or fetch it, or name a base with `--base`.")
-    })?;
-    Ok(Revision { name: Some(reading.release.clone()), ..found })
 }

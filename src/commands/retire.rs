@@ -8,17 +8,15 @@ use super::check::{Request, gather};
 use super::editing::Editing;
 use crate::cases::Case;
 use crate::cli::{self, Global};
+use crate::facts::Given;
 use crate::judge::judge;
 use crate::lifecycle::{Drafts, Move, Ties, rotation};
 use crate::project::strictness::Judging;
 use crate::project::{Home, Project};
 use crate::report::{Command, Report};
+use crate::rules::SEEN;
 use crate::split::Split;
 use crate::wording::{code, some_of};
-
-/// The rules whose findings mean that a held-out case has been seen.
-pub(super) const SEEN: [&str; 5] =
-    ["leak-exact", "leak-near", "leak-id", "split-overlap", "seen-case-held-out"];
 
 /// The ids to retire, by set.
 type Named = BTreeMap<String, BTreeSet<String>>;
@@ -88,7 +86,7 @@ fn named(project: &Project, global: &Global, ids: &[String]) -> Result<Named> {
 fn leaked(project: &Project, global: &Global, notes: &mut Vec<String>) -> Result<Named> {
     let judging = Judging::by(&project.head.policy);
     let request = Request { set: global.set.clone(), ..Request::default() };
-    let facts = gather(project, &judging, &request)?;
+    let facts = gather(project, &judging, &request, &Given::default())?;
     let mut report = judge(&facts, Command::Check, global.set.as_deref());
     // One run's output left lying about would otherwise open the whole held-out set, for good.
     for file in facts.leaks.iter().flat_map(|leaks| &leaks.stray_results) {

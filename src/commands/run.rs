@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Error, Result, anyhow, bail};
 
 use super::opening::{BaseChoice, open_at};
-use super::release::production;
+use super::production::production;
 use crate::cli::{self, Global};
 use crate::facts::{Facts, Slot, Store};
 use crate::judge::{judge, own_level};

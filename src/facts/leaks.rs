@@ -144,7 +144,11 @@ impl<'a> Leaks<'a> {
             leak.new = Some(!(was_in_file && (adopting || leak.subject.is_as_on_base)));
         }
         for twins in &mut self.twins {
-            twins.new = Some(!(twins.held_out.is_as_on_base && twins.open.is_as_on_base));
+            let is_as_on_base = |it: Subject| {
+                let same_group = |old: &Case| old.content().group == it.case.content().group;
+                it.is_as_on_base && (twins.kind.is_some() || it.origin.is_some_and(same_group))
+            };
+            twins.new = Some(!(is_as_on_base(twins.held_out) && is_as_on_base(twins.open)));
         }
         let mut now: HashSet<_> = self.found.iter().map(key).collect();
         self.removed =

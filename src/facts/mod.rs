@@ -1,7 +1,10 @@
 //! Everything that a rule may see. All the looking is done here, so that rules only reason.
 
 mod exemptions;
+mod gate;
+mod given;
 mod leaks;
+mod lacking;
 mod owners;
 pub mod scores;
 mod seen;
@@ -11,9 +14,10 @@ mod targets;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use jiff::civil::Date;
 
 pub use exemptions::{Exemptions, Instead};
+pub use gate::{Gate, Occasion};
+pub use given::{Given, ResultsFile};
 pub use leaks::{Leak, Leaks, Subject, Twins};
 pub use owners::Owners;
 pub use seen::{OnceOpen, WasOpen};
@@ -25,7 +29,7 @@ use crate::config::{Policy, SetPolicy};
 use crate::lock::{Reading, SetLock};
 use crate::project::diff::Diff;
 use crate::project::strictness::Judging;
-use crate::project::{EvalSet, Project, Snapshot, Watch};
+use crate::project::{EvalSet, Project, Watch};
 
 /// A command gathers the parts that it is about, and the rules about those parts apply.
 pub struct Facts<'a> {
@@ -54,33 +58,6 @@ pub struct SetFacts<'a> {
     /// For a release or a tag: the fingerprint of the `watch` files, and every known reading.
     pub watch: Option<String>,
     pub readings: Vec<Reading>,
-}
-
-/// Why the gate is run.
-#[derive(Clone, Default, PartialEq)]
-pub enum Occasion {
-    /// Head grew out of the base.
-    #[default]
-    Change,
-    /// Head is to be read under this name. Its base may be on another branch.
-    Release(String),
-    /// Head has been tagged, and must have been read.
-    Tag,
-}
-
-/// What `check` and `release` know beyond the sets.
-pub struct Gate<'a> {
-    pub project: &'a Project,
-    pub side: &'a Snapshot,
-    pub judging: &'a Judging,
-    pub owners: Owners,
-    pub once_open: Vec<OnceOpen<'a>>,
-    pub today: Date,
-    /// The command that brings the lock up to date against this base.
-    pub bump: String,
-    pub occasion: Occasion,
-    /// The same facts about the base, to tell which findings are new.
-    pub before: Option<Box<Facts<'a>>>,
 }
 
 impl<'a> Facts<'a> {
@@ -126,7 +103,7 @@ impl<'a> Facts<'a> {
             // The check of a tag is given no results, and must leave out the same files.
             let read = facts.readings.iter().flat_map(|reading| &reading.results);
             let results: Vec<_> = read.chain(results_files).cloned().collect();
-            let watch = Watch::new(project, facts.set, facts.set.policy.watch.as_ref(), &results)?;
+            let watch = Watch::own(project, facts.set, &results)?;
             facts.watch = Some(watch.fingerprint(&project.head)?);
         }
         Ok(())
@@ -160,41 +137,5 @@ impl<'a> SetFacts<'a> {
     /// The reading that a release has made of these contents.
     pub fn reading_of(&self, release: &str) -> Option<&Reading> {
         self.readings.iter().find(|reading| reading.release == release && self.is_read_by(reading))
-    }
-}
-
-impl<'a> Gate<'a> {
-    pub fn gather(
-        project: &'a Project,
-        judging: &'a Judging,
-        sets: &[SetFacts<'a>],
-        bump: &str,
-        occasion: &Occasion,
-    ) -> Self {
-        let of_side = |side: &'a Snapshot, once_open| Self {
-            project,
-            side,
-            judging,
-            owners: Owners::read(&side.tree),
-            once_open,
-            today: crate::lock::today(),
-            bump: bump.to_owned(),
-            occasion: occasion.clone(),
-            before: None,
-        };
-        let base = project.base.as_ref().map(|base| &base.snapshot);
-        let mut gate = of_side(&project.head, seen::once_open(&project.head, base, sets));
-        if let Some(side) = base {
-            let alone = |set: &'a EvalSet| SetFacts::alone(set, side.lock_of(set));
-            let sets: Vec<_> = side.sets.iter().map(|set| alone(set)).collect();
-            gate.before = Some(Box::new(Facts {
-                project: None,
-                policy: &side.policy,
-                leaks: None,
-                gate: Some(of_side(side, seen::once_open(side, None, &sets))),
-                sets,
-            }));
-        }
-        gate
     }
 }

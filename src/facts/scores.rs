@@ -1,106 +1,54 @@
-//! Finds a set's results and compares them.
-
-use std::fs::File;
-use std::io::BufReader;
-use std::path::{Path, PathBuf};
+//! Compares a set's results, wherever they are.
 
 use anyhow::Result;
 
 use super::store::RESULTS_FOLDER;
-use super::{Leaks, SetFacts, Store};
+use super::{Given, Leaks, ResultsFile, SetFacts, Slot, Store, lacking};
 use crate::comparison::{self, Comparison, Inputs};
-use crate::names;
-use crate::project::{Project, Watch, bookkeeping};
-use crate::report::{ComparisonReport, ShownCase};
-use crate::results::{Ground, Objection, Results, Scope, Stamp};
+use crate::project::{EvalSet, Project, Watch};
+use crate::report::ShownCase;
+use crate::results::{Results, Scope};
 use crate::source::read_path;
-use crate::wording::{code, shell_word};
 
-/// Which results to compare. Without files, those of `heldout run`.
+/// Which results to compare.
 #[derive(Clone, Copy)]
 pub struct Wanted<'a> {
-    pub base: Option<&'a Path>,
-    pub head: Option<&'a Path>,
+    pub given: &'a Given,
     pub scope: Scope,
     /// Whether it is a fault to have none for a change that could move the scores.
     pub required: bool,
 }
 
-/// The names in the repository of a results file, and of the file that it was recorded from.
-pub fn names_of(project: &Project, path: &Path) -> Vec<String> {
-    // A pipe can be read only once.
-    let file = path.is_file().then(|| File::open(path).ok()).flatten();
-    let stamp = file.and_then(|file| Stamp::read(BufReader::new(file)));
-    let source = stamp.and_then(|stamp| bookkeeping::source_of(&project.head, stamp));
-    project.home.repository.name_of(path).into_iter().chain(source).collect()
-}
-
-/// `results_files` are the names of the files in use that lie in the repository.
 pub fn compare(
     project: &Project,
     facts: &SetFacts,
     leaks: Option<&Leaks>,
-    wanted: Wanted,
-    results_files: &[String],
+    Wanted { given, scope, required }: Wanted,
 ) -> Result<Comparison> {
     let set = facts.set;
-    let is_release = wanted.scope == Scope::Release;
     let has_runs = project.home.repository.path(RESULTS_FOLDER).exists();
-    if wanted.head.is_none() && !wanted.required && !has_runs && set.policy.watch.is_none() {
-        return Ok(without_results(facts, false, is_release));
+    if given.head.is_none() && !required && !has_runs && set.policy.watch.is_none() {
+        return Ok(lacking::head(facts, scope, false));
     }
-    let watch = Watch::new(project, set, facts.policy.watch.as_ref(), results_files)?;
-    let store = Store { project, set, watch: &watch, scope: wanted.scope };
-    let (base_side, head_side) = store.sides();
-    let could_move = is_release || watch.could_move_scores(set);
-
-    let named = |path: &Path| (names::of_path(path), path.to_owned());
-    let (base, head): (Option<(String, PathBuf)>, _) = match wanted.head {
-        Some(head) => (wanted.base.map(named), Some(named(head))),
-        None if !has_runs => (None, None),
-        None => {
-            let base = base_side.map(|side| store.slot(side)).transpose()?;
-            let latest = Some(store.latest()).filter(|slot| could_move && slot.is_filled());
-            let head = Some(store.slot(head_side)?).filter(|slot| slot.is_filled()).or(latest);
-            let base = base.filter(|slot| slot.is_filled());
-            (base.map(|slot| (slot.name, slot.path)), head.map(|slot| (slot.name, slot.path)))
-        }
+    let watch = Watch::new(project, set, facts.policy.watch.as_ref(), &given.names)?;
+    let store = Store { project, set, watch: &watch, scope };
+    let could_move = scope == Scope::Release || watch.could_move_scores(set);
+    let (base, head) = match given.head {
+        None if has_runs => kept(&store, could_move)?,
+        _ => (given.base.clone(), given.head.clone()),
     };
-    let Some(head) = head else {
-        return Ok(without_results(facts, wanted.required && could_move, is_release));
+    let Some(head_file) = head else {
+        return Ok(lacking::head(facts, scope, required && could_move));
     };
-    if base.is_none() && base_side.is_some() && wanted.required && could_move {
-        let revision = project.base.as_ref().map(|base| &base.revision);
-        let base = revision.map_or("", |base| base.name.as_deref().unwrap_or(&base.commit));
-        let run = format!("heldout run --held-out --base {}", shell_word(base));
-        let (name, base) = (code(set.name()), code(base));
-        let message = format!("{name} has results for head, but none for the base, {base}.");
-        let fix = match wanted.head {
-            Some(_) => format!("Run head's cases on {base} too, and pass `--base-results`."),
-            None if is_release => format!("Run {} first.", code(run)),
-            None => how_to_get(facts, is_release),
-        };
-        return Ok(lacking("the base has no results", Some((message, fix))));
+    if base.is_none() && store.sides().0.is_some() && required && could_move {
+        return Ok(lacking::base(project, facts, scope, given.head.is_some()));
     }
 
-    let head_files = names_of(project, &head.1);
-    let read = |(name, path): &(String, PathBuf)| {
-        Results::read(name, &read_path(path)?, &set.cases, facts.policy)
-    };
-    let (base, head) = rayon::join(|| base.as_ref().map(read).transpose(), || read(&head));
+    let read = |file: &ResultsFile| file.read(&set.cases, facts.policy);
+    let (base, head) = rayon::join(|| base.as_ref().map(read).transpose(), || read(&head_file));
     let (base, head) = (base?, head?);
-    // A stamp knows only the `watch` of its own policy, whichever policy judges.
-    let now = |results: &[String]| {
-        Watch::new(project, set, set.policy.watch.as_ref(), results)?.fingerprint(head_side)
-    };
-    let head_watch = match head.stamp.as_ref().map(|stamp| &stamp.watch) {
-        None => None,
-        Some(then) => match Some(now(&head_files)?) {
-            same if same == *then || results_files == head_files => same,
-            // `record` knew nothing of the base's results, which may have been committed since.
-            _ => Some(now(results_files)?),
-        },
-    };
+    let stamped = head.stamp.as_ref().map(|stamp| stamp.watch.as_deref());
+    let head_watch = stamped.map(|then| watch_now(project, set, then, &head_file, given));
     let shown = leaks.iter().flat_map(|leaks| leaks.shown(set.name())).map(|leak| ShownCase {
         case: leak.subject.case.id.clone(),
         file: leak.sighting.file.clone(),
@@ -111,16 +59,44 @@ pub fn compare(
         policy: facts.policy,
         base: base.as_ref(),
         head: &head,
-        scope: wanted.scope,
+        scope,
         shown: &shown.collect::<Vec<_>>(),
-        head_watch: head_watch.as_deref(),
+        head_watch: head_watch.transpose()?.as_deref(),
         base_set: facts.diff.as_ref().map(|diff| &diff.base.cases),
     }))
 }
 
+/// The base's and head's results of `heldout run`. Where the scores `could_move`, head's may be
+/// stale ones, so that they are reported as that.
+fn kept(store: &Store, could_move: bool) -> Result<(Option<ResultsFile>, Option<ResultsFile>)> {
+    let (base, head) = store.sides();
+    let base = base.map(|side| store.slot(side)).transpose()?.filter(Slot::is_filled);
+    let latest = Some(store.latest()).filter(|slot| could_move && slot.is_filled());
+    let head = Some(store.slot(head)?).filter(Slot::is_filled).or(latest);
+    let file = |slot: Slot| ResultsFile::new(store.project, slot.name, slot.path);
+    Ok((base.map(file), head.map(file)))
+}
+
+/// The fingerprint of the `watch` files, to set beside the one that head's results have from `then`.
+fn watch_now(
+    project: &Project,
+    set: &EvalSet,
+    then: Option<&str>,
+    head: &ResultsFile,
+    given: &Given,
+) -> Result<String> {
+    let without = |results| Watch::own(project, set, results)?.fingerprint(&project.head);
+    match without(&head.in_repository)? {
+        same if Some(&*same) == then || given.names == head.in_repository => Ok(same),
+        // `record` knew nothing of the base's results, which may have been committed since.
+        _ => without(&given.names),
+    }
+}
+
 /// The ids of the open cases that the base failed on its own version of the set. Only results that
 /// happen to be at hand can tell: `given` ones of that version, or those of an earlier `run`.
-pub fn failed_on_base(project: &Project, facts: &SetFacts, given: Option<&Path>) -> Vec<String> {
+pub fn failed_on_base(project: &Project, facts: &SetFacts, given: &Given) -> Vec<String> {
+    let given = given.base.as_ref().map(|file| file.path.as_path());
     let failed = || {
         let (old, base) = (facts.diff.as_ref()?.base, project.base.as_ref()?);
         let has_results = given.is_some() || project.home.repository.path(RESULTS_FOLDER).exists();
@@ -147,37 +123,4 @@ pub fn failed_on_base(project: &Project, facts: &SetFacts, given: Option<&Path>)
         })
     };
     failed().unwrap_or_default()
-}
-
-fn without_results(facts: &SetFacts, is_fault: bool, is_release: bool) -> Comparison {
-    let name = code(facts.name());
-    let message = match is_release {
-        true => format!("There are no results for the held-out cases of {name}."),
-        false => format!("This change could move the scores of {name}, but there are no results."),
-    };
-    lacking("there are no results", is_fault.then(|| (message, how_to_get(facts, is_release))))
-}
-
-fn how_to_get(facts: &SetFacts, is_release: bool) -> String {
-    match (&facts.set.policy.run, is_release) {
-        (Some(_), false) => "Run `heldout run` first, with the same base.",
-        (Some(_), true) => "Run `heldout run --held-out` first, with the same base.",
-        (None, _) => "Pass `--base-results` and `--head-results`, or give the set a `run` command.",
-    }
-    .to_owned()
-}
-
-/// `fault` is the message and the fix, where the lack must block.
-fn lacking(why: &str, fault: Option<(String, String)>) -> Comparison {
-    let objection = |(message, fix)| Objection {
-        ground: Ground::Incomplete,
-        file: String::new(),
-        message,
-        fix,
-    };
-    Comparison {
-        report: ComparisonReport { not_compared: Some(why.to_owned()), ..Default::default() },
-        objections: fault.map(objection).into_iter().collect(),
-        ..Default::default()
-    }
 }

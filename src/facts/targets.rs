@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 
 use super::{Exemptions, Instead};
 use crate::names;
+use crate::project::Project;
 use crate::project::strictness::Judging;
 use crate::report::Skipped;
 use crate::scan::{Origin, Target, Unread, is_named_as_media};
@@ -25,6 +26,12 @@ pub struct Targets {
 type Unfetched = Arc<Mutex<Vec<Unread>>>;
 
 impl Targets {
+    /// What head's own policy has searched.
+    pub fn of_head(project: &Project) -> Result<Self> {
+        let judging = Judging::by(&project.head.policy);
+        Self::of_project(&Exemptions::of_head(project, &judging, &[])?, &judging, false)
+    }
+
     /// Every file that git lists, and the policy's `extra`. Where `confined`, the policy comes
     /// from a stranger, and may name nothing outside the repository.
     pub fn of_project(exemptions: &Exemptions, judging: &Judging, confined: bool) -> Result<Self> {

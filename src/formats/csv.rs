@@ -6,8 +6,16 @@ use anyhow::Result;
 use csv::{ReaderBuilder, StringRecord};
 
 use super::table::{self, Header};
-use super::{Lines, Record, error_at, extension, limits};
+use super::{Format, Lines, Reader, Record, decode, error_at, extension, limits};
 use crate::value::Value;
+
+pub(super) const READER: Reader = Reader {
+    format: Format::Csv,
+    extensions: &["csv", "tsv"],
+    // Nothing marks a table: it is what is left.
+    begins: |_| false,
+    read: |file, bytes, each| for_each(file, &decode(bytes), |record, _| each(record)).map(drop),
+};
 
 /// How a file is laid out.
 #[derive(Clone, Debug, Default)]

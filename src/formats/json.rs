@@ -5,8 +5,22 @@ use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 
 use super::limits::{self, Budget};
 use super::outline::{REPEATED_KEY, repeated_key};
-use super::{Document, Lines, Outline, Record, Style, error_at, number};
+use super::{Document, Format, Lines, Outline, Reader, Record, Style, decode, error_at, number};
 use crate::value::Value;
+
+pub(super) const READER: Reader = Reader {
+    format: Format::Json,
+    extensions: &["json", "jsonl", "ndjson"],
+    begins,
+    read: |file, bytes, each| for_each(file, &decode(bytes), each),
+};
+
+/// JSONL after a stray line, such as a log message, is broken JSONL and no table.
+fn begins(start: &[u8]) -> bool {
+    let is_row = |line: &str| line.starts_with("{\"") && line.ends_with('}');
+    let text = decode(start);
+    text.trim_start().starts_with(['{', '[']) || text.trim_start().lines().take(5).any(is_row)
+}
 
 /// The value of a text that holds exactly one.
 pub fn parse(file: &str, text: &str) -> Result<Value> {

@@ -39,40 +39,45 @@ pub enum Format {
     /// With commas, semicolons or tabs.
     Csv,
     Xlsx,
-    Parquet,
+    /// Any that is only read, a row at a time.
+    Rows,
+}
+
+/// How to know and read one kind of file.
+struct Reader {
+    format: Format,
+    extensions: &'static [&'static str],
+    /// Whether a file with another extension, and this start, is of this kind.
+    begins: fn(&[u8]) -> bool,
+    read: fn(&str, &[u8], &mut dyn FnMut(Record) -> Result<()>) -> Result<()>,
+}
+
+const READERS: &[Reader] =
+    &[xlsx::READER, parquet::READER, yaml::READER, json::READER, csv::READER];
+
+impl Reader {
+    fn by_extension(file: &str) -> Option<&'static Self> {
+        let extension = extension(file);
+        READERS.iter().find(|reader| reader.extensions.contains(&extension.as_str()))
+    }
+
+    fn of(file: &str, bytes: &[u8]) -> &'static Self {
+        let start = &bytes[..bytes.len().min(4096)];
+        let by_start = || READERS.iter().find(|reader| (reader.begins)(start));
+        Self::by_extension(file).or_else(by_start).unwrap_or(&csv::READER)
+    }
 }
 
 impl Format {
     /// The format that the file's extension names, if it names one.
     pub fn by_extension(file: &str) -> Option<Self> {
-        match extension(file).as_str() {
-            "json" | "jsonl" | "ndjson" => Some(Self::Json),
-            "yaml" | "yml" => Some(Self::Yaml),
-            "csv" | "tsv" => Some(Self::Csv),
-            "xlsx" | "xlsm" => Some(Self::Xlsx),
-            "parquet" => Some(Self::Parquet),
-            _ => None,
-        }
+        Reader::by_extension(file).map(|reader| reader.format)
     }
 
     /// The format by the file's extension or, failing that, by how the file begins.
     pub fn of(file: &str, bytes: &[u8]) -> Self {
-        Self::by_extension(file).unwrap_or_else(|| match bytes {
-            [b'P', b'K', 3, 4, ..] => Self::Xlsx,
-            [b'P', b'A', b'R', b'1', ..] => Self::Parquet,
-            _ => match decode(&bytes[..bytes.len().min(4096)]).trim_start() {
-                start if start.starts_with(['{', '[']) => Self::Json,
-                start if start.starts_with("- ") || start.starts_with("---") => Self::Yaml,
-                // JSONL after a stray line, such as a log message, is broken JSONL and no table.
-                start if start.lines().take(5).any(is_json_line) => Self::Json,
-                _ => Self::Csv,
-            },
-        })
+        Reader::of(file, bytes).format
     }
-}
-
-fn is_json_line(line: &str) -> bool {
-    line.starts_with("{\"") && line.ends_with('}')
 }
 
 /// The file's extension in lower case, without the dot; empty where it has none.
@@ -89,29 +94,7 @@ pub fn for_each_record(
     mut each: impl FnMut(Record) -> Result<()>,
 ) -> Result<()> {
     refuse_unreadable(file, bytes)?;
-    match Format::of(file, bytes) {
-        Format::Json => json::for_each(file, &decode(bytes), each),
-        Format::Csv => csv::for_each(file, &decode(bytes), |record, _| each(record)).map(drop),
-        Format::Yaml => {
-            let text = decode(bytes);
-            let mut lines = Lines::new(&text);
-            for Document { value, outline } in yaml::documents(file, &text)? {
-                let (values, outlines) = match value {
-                    Value::List(items) => (items, outline.children),
-                    value => (vec![value], vec![outline]),
-                };
-                for (value, outline) in values.into_iter().zip(outlines) {
-                    each(Record { value, place: lines.place(outline.span.start) })?;
-                }
-            }
-            Ok(())
-        }
-        Format::Xlsx => xlsx::sheets(file, bytes)?
-            .into_iter()
-            .flat_map(|sheet| sheet.records)
-            .try_for_each(each),
-        Format::Parquet => parquet::for_each(file, bytes, each),
-    }
+    (Reader::of(file, bytes).read)(file, bytes, &mut each)
 }
 
 /// Whether `1,234` in this file is a little over one. So it is where semicolons part the cells.

@@ -10,18 +10,21 @@ use parquet::schema::types::Type;
 use sha2::{Digest, Sha256};
 
 use super::limits::{self, Budget};
-use super::{Record, guarded, number};
+use super::{Format, Reader, Record, guarded, number};
 use crate::place::Place;
 use crate::value::Value;
+
+pub(super) const READER: Reader = Reader {
+    format: Format::Rows,
+    extensions: &["parquet"],
+    begins: |start| start.starts_with(b"PAR1"),
+    read: for_each,
+};
 
 pub const DAMAGED: &str = "not a readable Parquet file: it is damaged, cut short, encrypted or has \
                        a column of a rare type. Write it again, or save it as JSONL";
 
-pub fn for_each(
-    file: &str,
-    bytes: &[u8],
-    mut each: impl FnMut(Record) -> Result<()>,
-) -> Result<()> {
+fn for_each(file: &str, bytes: &[u8], each: &mut dyn FnMut(Record) -> Result<()>) -> Result<()> {
     let fail = |problem| anyhow!("{file}: {problem}");
     let reader = guarded(|| open(bytes)).unwrap_or(Err(DAMAGED)).map_err(fail)?;
     let mut rows =

@@ -4,13 +4,22 @@ use std::io::{self, Cursor, Read};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use calamine::{DataRef, ExcelDateTime, Reader, SheetType, Xlsx};
+use calamine::{DataRef, ExcelDateTime, Reader as _, SheetType, Xlsx};
 
 use super::limits::{self, Budget};
 use super::table::{self, Header};
-use super::{Record, guarded};
+use super::{Format, Reader, Record, guarded};
 use crate::place::Place;
 use crate::value::Value;
+
+pub(super) const READER: Reader = Reader {
+    format: Format::Xlsx,
+    extensions: &["xlsx", "xlsm"],
+    begins: |start| start.starts_with(b"PK\x03\x04"),
+    read: |file, bytes, each| {
+        sheets(file, bytes)?.into_iter().flat_map(|sheet| sheet.records).try_for_each(each)
+    },
+};
 
 const DAMAGED: &str = "not a readable workbook: it is damaged, cut short or has a password. \
                        Save it again as .xlsx or CSV";

@@ -13,8 +13,32 @@ use granit_parser::{
 
 use super::limits::{self, Budget};
 use super::outline::{REPEATED_KEY, repeated_key};
-use super::{Anchor, Document, Lines, Outline, Style, error_at, number};
+use super::{
+    Anchor, Document, Format, Lines, Outline, Reader, Record, Style, decode, error_at, number,
+};
 use crate::value::Value;
+
+pub(super) const READER: Reader = Reader {
+    format: Format::Yaml,
+    extensions: &["yaml", "yml"],
+    begins: |start| ["- ", "---"].iter().any(|it| decode(start).trim_start().starts_with(it)),
+    read: for_each,
+};
+
+fn for_each(file: &str, bytes: &[u8], each: &mut dyn FnMut(Record) -> Result<()>) -> Result<()> {
+    let text = decode(bytes);
+    let mut lines = Lines::new(&text);
+    for Document { value, outline } in documents(file, &text)? {
+        let (values, outlines) = match value {
+            Value::List(items) => (items, outline.children),
+            value => (vec![value], vec![outline]),
+        };
+        for (value, outline) in values.into_iter().zip(outlines) {
+            each(Record { value, place: lines.place(outline.span.start) })?;
+        }
+    }
+    Ok(())
+}
 
 /// Every document that is not empty.
 pub fn documents(file: &str, text: &str) -> Result<Vec<Document>> {

@@ -12,8 +12,9 @@ use sha2::{Digest, Sha256};
 use super::api::{Api, retrying, unless_refused};
 use super::event::PullRequest;
 use super::runner::Inputs;
-use crate::output::{self, COMMENT_BYTES};
+use crate::output::markdown;
 use crate::report::{Finding, Report, SetReport, Verdict};
+use crate::rules;
 
 /// The account of the workflow's own token.
 const WORKFLOW_BOT: &str = "github-actions[bot]";
@@ -61,12 +62,12 @@ struct User {
 
 impl Comment {
     pub fn of_report(report: &Report) -> Self {
-        let markdown = output::markdown_within(report, COMMENT_BYTES);
+        let markdown = markdown::comment(report, &rules::help());
         Self { marker: marker(), markdown, is_news: is_news(report) }
     }
 
     pub fn of_failure(error: &str) -> Self {
-        Self { marker: marker(), markdown: output::markdown_of_failure(error), is_news: true }
+        Self { marker: marker(), markdown: markdown::of_failure(error), is_news: true }
     }
 
     pub fn post(&self, api: &Api, pull: &PullRequest) -> Result<Posted> {

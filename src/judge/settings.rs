@@ -2,10 +2,10 @@
 
 use anyhow::{Result, bail};
 
-use super::waivers::{DROPS_IN_QUALITY, is_blanket};
+use super::waivers::is_blanket;
 use crate::config::{Policy, RuleSetting};
 use crate::report::Level;
-use crate::rules;
+use crate::rules::{self, DROPS_IN_QUALITY};
 use crate::wording::code;
 
 /// The level that a rule has where no policy sets one.

@@ -3,10 +3,7 @@
 use crate::config::Waiver;
 use crate::facts::Facts;
 use crate::report::{Finding, Waived};
-use crate::rules::Rule;
-
-/// The rules that a waiver may name alone, to accept one change's intended drop in quality.
-pub(super) const DROPS_IN_QUALITY: [&str; 3] = ["regression", "limit", "calibration"];
+use crate::rules::{DROPS_IN_QUALITY, Rule};
 
 pub(super) fn is_blanket(waiver: &Waiver) -> bool {
     waiver.case.is_none() && waiver.file.is_none()

@@ -7,8 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Newcomers;
 use crate::cases::Case;
-use crate::facts::{Exemptions, Targets};
-use crate::project::strictness::Judging;
+use crate::facts::Targets;
 use crate::project::{EvalSet, Project, Watch};
 use crate::split::Split;
 use crate::wording::{code, count, some_of};
@@ -69,14 +68,11 @@ pub fn settle(
 
 /// Holds out some of the new cases, and says how many.
 fn place(project: &Project, set: &EvalSet, new: &[usize], splits: &mut [Split]) -> Result<String> {
-    let watch = Watch::new(project, set, set.policy.watch.as_ref(), &[])?;
+    let watch = Watch::own(project, set, &[])?;
     let tuned = if project.base_lock_of(set).is_some() { watch.changed() } else { Vec::new() };
-    let judging = Judging::by(&project.head.policy);
-    let targets =
-        Targets::of_project(&Exemptions::of_head(project, &judging, &[])?, &judging, false)?;
     let on_side = |(case, &split): (&Case, &Split)| Case { split, ..case.clone() };
     let cases = set.cases.cases.iter().zip(&*splits).map(on_side).collect();
-    let examined = Newcomers::examine(project, set, cases, new, targets);
+    let examined = Newcomers::examine(project, set, cases, new, Targets::of_head(project)?);
     let held = examined.choose(set.policy.min_held_out, !tuned.is_empty());
     held.iter().for_each(|&position| splits[position] = Split::HeldOut);
 

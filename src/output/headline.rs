@@ -2,69 +2,11 @@
 
 use super::document::{Block, Text, Tone};
 use super::{problems, scores};
-use crate::report::{Command, Finding, Level, Report, Verdict};
+use crate::report::{Command, Finding, Level, Reason, Report, RuleHelp, Verdict};
 use crate::wording::{code, count};
 
-/// A rule, and what it found in one case and in `{n}`. The first that blocks is the main reason.
-const REASONS: &[(&[&str], &str, &str)] = &[
-    (
-        &["leak-exact", "leak-near"],
-        "1 held-out case is copied into {files}",
-        "{n} held-out cases are copied into {files}",
-    ),
-    (
-        &["leak-id"],
-        "1 held-out case is named in {files}",
-        "{n} held-out cases are named in {files}",
-    ),
-    (
-        &["seen-case-held-out"],
-        "1 held-out case has been seen before",
-        "{n} held-out cases have been seen before",
-    ),
-    (
-        &["split-overlap"],
-        "1 held-out case is also an open case",
-        "{n} held-out cases are also open cases",
-    ),
-    (&["duplicate-id"], "two cases have one id", "{n} ids are used more than once"),
-    (&["version-not-bumped"], "the eval set needs a new version", ""),
-    (&["held-out-share"], "too few cases are held out", ""),
-    (&["not-scanned"], "{files} could not be searched for leaks", ""),
-    (&["release-not-gated"], "this release has not passed the release gate", ""),
-    (&["read-twice"], "this release has already read the held-out score", ""),
-    (&["not-comparable"], "the results do not match the eval set", ""),
-    (&["stale-results"], "the results are older than the code", ""),
-    (&["incomplete-results"], "the results are incomplete", ""),
-    (&["regression"], "a score is significantly worse", ""),
-    (&["limit"], "a score is past its limit", ""),
-    (&["behaviour"], "1 behaviour test fails", "{n} behaviour tests fail"),
-    (&["calibration"], "the probabilities are not calibrated", ""),
-    (
-        &["shared-source"],
-        "1 held-out case shares its source",
-        "{n} held-out cases share their source",
-    ),
-    (
-        &["missing-sibling"],
-        "1 case was shown to the model without a sibling",
-        "{n} cases were shown to the model without a sibling",
-    ),
-    (&["policy-loosened"], "this change loosens the policy", ""),
-    (&["held-out-run"], "the held-out cases were run before a release", ""),
-    (&["stale-held-out"], "the held-out cases are due for rotation", ""),
-    (&["accuracy-alone"], "accuracy alone hides a rare class", ""),
-    (&["no-owner"], "nobody owns the eval files", ""),
-    (&["unused-waiver"], "a waiver matches nothing", ""),
-];
-
-/// Problems are listed in this order, so that the first is the one that the headline names.
-pub fn rank(rule: &str) -> usize {
-    REASONS.iter().position(|(rules, ..)| rules.contains(&rule)).unwrap_or(REASONS.len())
-}
-
 /// None for a command that judges nothing: its notes say what it did.
-pub fn block(report: &Report) -> Option<Block> {
+pub fn block(report: &Report, rules: &[RuleHelp]) -> Option<Block> {
     let of_level = |level| report.findings.iter().filter(move |finding| finding.level == level);
     let errors: Vec<_> = of_level(Level::Error).collect();
     let warnings = of_level(Level::Warning).count();
@@ -79,7 +21,7 @@ pub fn block(report: &Report) -> Option<Block> {
         _ => (None, "To fix".into()),
     };
     let (tone, decision) = if report.verdict == Verdict::Fail || !errors.is_empty() {
-        (Tone::Bad, format!("{failed}: {}.", reason(&errors)))
+        (Tone::Bad, format!("{failed}: {}.", reason(&errors, rules)))
     } else if report.command == Command::Scan && warnings > 0 {
         (Tone::Warning, format!("{}.", count(warnings, "warning")))
     } else {
@@ -97,20 +39,23 @@ pub fn block(report: &Report) -> Option<Block> {
     Some(Block::Headline { tone, decision: decision.into(), remark })
 }
 
-fn reason(errors: &[&Finding]) -> String {
-    let Some(first) = errors.first() else { return "no reason is listed".to_owned() };
-    let fires = |rules: &[&str]| errors.iter().any(|error| rules.contains(&error.rule.as_str()));
-    let unknown_rule = [first.rule.as_str()];
-    let known = REASONS.iter().find(|(rules, ..)| fires(rules));
-    let rules = known.map_or(&unknown_rule[..], |(rules, ..)| rules);
-    let (main, others): (Vec<&Finding>, Vec<&Finding>) =
-        errors.iter().partition(|error| rules.contains(&error.rule.as_str()));
-    let mut reason = match known {
-        Some((_, one, several)) => {
-            let cases = problems::groups(&main, |f| (&f.set, &f.case)).len();
-            let template = if cases > 1 && !several.is_empty() { several } else { one };
-            template.replace("{n}", &cases.to_string()).replace("{files}", &files(&main))
-        }
+fn reason(errors: &[&Finding], rules: &[RuleHelp]) -> String {
+    let Some(first) = errors.iter().min_by_key(|error| problems::rank(&error.rule, rules)) else {
+        return "no reason is listed".to_owned();
+    };
+    let reason_of = |it: &Finding| Some(rules.iter().find(|rule| rule.id == it.rule)?.reason);
+    let given = reason_of(first);
+    let (main, others): (Vec<&Finding>, Vec<&Finding>) = errors.iter().partition(|error| {
+        error.rule == first.rule || given.is_some() && reason_of(error) == given
+    });
+
+    let cases = problems::groups(&main, |f| (&f.set, &f.case)).len();
+    let fill =
+        |text: &str| text.replace("{n}", &cases.to_string()).replace("{files}", &files(&main));
+    let mut reason = match given {
+        Some(Reason::Counted { several, .. }) if cases > 1 => fill(several),
+        Some(Reason::Counted { one: text, .. } | Reason::Plain(text)) => fill(text),
+        // A report that is posted for a fork may be of another release.
         None => format!("{} fails", code(&first.rule)),
     };
     let other_rules = problems::groups(others, |finding| &finding.rule).len();

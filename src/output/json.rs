@@ -2,7 +2,14 @@
 
 use serde::Serialize;
 
+use super::Format;
 use super::inert::is_active;
+
+pub const FORMAT: Format = Format {
+    name: "json",
+    help: "The whole report, for scripts",
+    render: |report, _| to_json(report),
+};
 
 pub fn to_json(value: &impl Serialize) -> String {
     let json = serde_json::to_string_pretty(value).expect("reports have only string keys");

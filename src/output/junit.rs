@@ -5,9 +5,16 @@ use std::io;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
+use super::Format;
 use super::inert::{inert, one_line};
 use super::problems::location;
 use crate::report::{Finding, Level, Report, SetReport};
+
+pub const FORMAT: Format = Format {
+    name: "junit",
+    help: "JUnit XML, for a CI server's test view",
+    render: |report, _| suites(report),
+};
 
 enum Outcome {
     Passed,
@@ -23,7 +30,7 @@ struct TestCase {
     text: String,
 }
 
-pub fn suites(report: &Report) -> String {
+fn suites(report: &Report) -> String {
     let found = report.findings.iter().map(|finding| of_finding(report, finding));
     let waived = report.waived.iter().map(|waived| TestCase {
         outcome: Outcome::Skipped { reason: waived.reason.clone() },

@@ -2,14 +2,14 @@
 
 use super::document::{Block, Text, Tone};
 use super::{changes, headline, problems, scores};
-use crate::report::{Command, Finding, Level, Report, Scanned, SetReport, Waived};
+use crate::report::{Command, Finding, Level, Report, RuleHelp, Scanned, SetReport, Waived};
 use crate::wording::{code, count, some_of};
 
 /// Up to this many skipped files need no list.
 const NAMED_IN_SMALL_PRINT: usize = 2;
 
-pub fn document(report: &Report) -> Vec<Block> {
-    let headline = headline::block(report);
+pub fn document(report: &Report, rules: &[RuleHelp]) -> Vec<Block> {
+    let headline = headline::block(report, rules);
     let has_headline = headline.is_some();
     let mut notes = notes(&report.notes);
     // What the base has too is folded away, unless it blocks.
@@ -26,20 +26,16 @@ pub fn document(report: &Report) -> Vec<Block> {
         // Where a command gives no decision, its notes are what it has to say.
         blocks.append(&mut notes);
     }
-    blocks.extend(problems::blocks(&errors, headline::rank));
+    blocks.extend(problems::blocks(&errors, rules));
     blocks.extend(sets);
-    blocks.extend(problems::blocks(&warnings, headline::rank));
+    blocks.extend(problems::blocks(&warnings, rules));
     if report.unlisted > 0 {
         let more = count(report.unlisted, "more finding");
         blocks.push(Block::Paragraph(format!("Not listed: {more}.").into()));
     }
     blocks.extend(waivers(&waived));
     blocks.extend(details);
-    blocks.extend(standing(
-        old_warnings.len(),
-        "warning",
-        problems::blocks(&old_warnings, headline::rank),
-    ));
+    blocks.extend(standing(old_warnings.len(), "warning", problems::blocks(&old_warnings, rules)));
     blocks.extend(standing(
         old_waived.len(),
         "waived finding",

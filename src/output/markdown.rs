@@ -5,7 +5,15 @@
 
 use super::document::{Block, Style, Text, Tone};
 use super::inert::one_line;
+use super::{Format, layout};
+use crate::report::{Report, RuleHelp};
 use crate::wording::code;
+
+pub const FORMAT: Format =
+    Format { name: "markdown", help: "The pull request comment", render: comment };
+
+/// GitHub refuses a comment of over 65,536 characters. The rest is room for the marker.
+const COMMENT_BYTES: usize = 60_000;
 
 /// How much of each list and each line is drawn.
 #[derive(Clone, Copy)]
@@ -26,7 +34,21 @@ const PENS: [Pen; 6] = [
 
 const CUT_SHORT: &str = "\n\nThis is cut short. The JSON report has the rest.";
 
-pub fn draw(blocks: &[Block], bytes: usize) -> String {
+pub fn comment(report: &Report, rules: &[RuleHelp]) -> String {
+    within(COMMENT_BYTES, report, rules)
+}
+
+/// The report, with its lists cut short enough to fit.
+pub fn within(bytes: usize, report: &Report, rules: &[RuleHelp]) -> String {
+    draw(&layout::document(report, rules), bytes)
+}
+
+/// What stands in a report's place when there is none.
+pub fn of_failure(error: &str) -> String {
+    draw(&layout::failure(error), COMMENT_BYTES)
+}
+
+fn draw(blocks: &[Block], bytes: usize) -> String {
     let mut drawn = Vec::new();
     for pen in PENS {
         drawn = pen.blocks(blocks);

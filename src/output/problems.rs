@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use super::document::{Block, Text, Tone};
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, RuleHelp};
 use crate::wording::{shell_word, some_of};
 
 /// How many ids are spelled out in a sentence or a command.
@@ -69,13 +69,18 @@ impl<'a> Spot<'a> {
     }
 }
 
+/// Problems are listed in this order, so that the first is the one that the headline names.
+pub(super) fn rank(rule: &str, rules: &[RuleHelp]) -> usize {
+    rules.iter().position(|known| known.id == rule).unwrap_or(rules.len())
+}
+
 /// One block for each rule and fix. The findings are all of one level.
-pub(super) fn blocks(findings: &[&Finding], rank: fn(&str) -> usize) -> Vec<Block> {
+pub(super) fn blocks(findings: &[&Finding], rules: &[RuleHelp]) -> Vec<Block> {
     let mut spots = spots(findings.iter().copied());
     // Each file is named once before any is named twice, since a comment shows only the first few.
     let mut seen = HashSet::new();
     spots.sort_by_cached_key(|Spot { first, .. }| {
-        (rank(&first.rule), !seen.insert((&first.rule, &first.file)))
+        (rank(&first.rule, rules), !seen.insert((&first.rule, &first.file)))
     });
     let mut problems = Vec::new();
     for of_rule in groups(spots, |spot| &spot.first.rule) {

@@ -3,13 +3,19 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::RuleHelp;
-use crate::report::{Finding, Level, Report};
+use super::{Format, to_json};
+use crate::report::{Finding, Level, Report, RuleHelp};
+
+pub const FORMAT: Format = Format {
+    name: "sarif",
+    help: "SARIF 2.1.0, for code scanning",
+    render: |report, rules| to_json(&log(report, rules)),
+};
 
 const NOT_IN_A_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-pub fn log(report: &Report, rules: &[RuleHelp]) -> Value {
+fn log(report: &Report, rules: &[RuleHelp]) -> Value {
     let found = report.findings.iter().map(|finding| result(report, finding));
     let waived = report.waived.iter().map(|waived| {
         let mut result = result(report, &waived.finding);
@@ -40,7 +46,7 @@ fn rule(rule: &RuleHelp) -> Value {
         "id": rule.id,
         "shortDescription": { "text": rule.summary },
         "fullDescription": { "text": rule.summary },
-        "help": { "text": rule.help, "markdown": rule.help },
+        "help": { "text": rule.page, "markdown": rule.page },
     })
 }
 

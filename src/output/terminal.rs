@@ -5,6 +5,13 @@ use unicode_width::UnicodeWidthStr;
 
 use super::document::{Block, Style, Text, Tone};
 use super::inert::Line;
+use super::{Format, layout};
+
+pub const FORMAT: Format = Format {
+    name: "human",
+    help: "For a terminal",
+    render: |report, rules| draw(&layout::document(report, rules)),
+};
 
 const PLAIN: Ansi = Ansi::new();
 const INDENT: &str = "  ";
@@ -12,7 +19,7 @@ const INDENT: &str = "  ";
 /// Past this many lines the headline has scrolled away, and is said again.
 const SCREEN_LINES: usize = 40;
 
-pub fn draw(blocks: &[Block]) -> String {
+fn draw(blocks: &[Block]) -> String {
     let mut lines = lines_of(blocks);
     if let Some(headline @ Block::Headline { .. }) = blocks.first()
         && lines.len() > SCREEN_LINES

@@ -25,6 +25,11 @@ pub struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
+    /// By the set's own policy, which is all that a stamp knows, whichever policy judges.
+    pub fn own(project: &'a Project, set: &'a EvalSet, results: &'a [String]) -> Result<Self> {
+        Self::new(project, set, set.policy.watch.as_ref(), results)
+    }
+
     /// `results` are the names of results files, which are never watched.
     pub fn new(
         project: &'a Project,

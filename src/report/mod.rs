@@ -6,6 +6,7 @@
 mod changes;
 mod figures;
 mod finding;
+mod help;
 mod scores;
 
 use schemars::JsonSchema;
@@ -16,6 +17,7 @@ use crate::names;
 pub use changes::*;
 pub use figures::Unit;
 pub use finding::*;
+pub use help::*;
 pub use scores::*;
 
 /// The JSON report's format number.

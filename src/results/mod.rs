@@ -10,15 +10,17 @@ mod pairing;
 mod references;
 mod row;
 mod runs;
+mod scope;
 mod source;
 mod stamp;
 
 use anyhow::{Result, bail};
 
 pub use classes::{Classes, answer};
-pub use objection::{Ground, Objection, Scope};
+pub use objection::{Ground, Objection};
 pub use pairing::Evidence;
 pub use runs::{Cell, Column, Prediction, Run, Runs, Status};
+pub use scope::Scope;
 pub use stamp::Stamp;
 
 use crate::cases::CaseSet;

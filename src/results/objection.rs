@@ -1,9 +1,8 @@
 //! Why results cannot be stamped or compared.
 
-use super::{Results, Status};
+use super::{Results, Scope, Status};
 use crate::cases::CaseSet;
 use crate::report::{Finding, ScoredSplit};
-use crate::split::Split;
 use crate::stats::{most_errors, too_many_errors};
 use crate::wording::{code, count, some_of};
 
@@ -28,31 +27,6 @@ impl Objection {
     pub fn finding(&self, set: &str) -> Finding {
         let file = Some(self.file.clone()).filter(|file| !file.is_empty());
         Finding { file, ..Finding::new(&self.message, &self.fix).in_set(set) }
-    }
-}
-
-/// Which cases results are read for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scope {
-    /// The open cases. Held-out rows are dropped unread.
-    Open,
-    /// Every case.
-    Release,
-}
-
-impl Scope {
-    pub fn includes(self, split: Split) -> bool {
-        self == Self::Release || split.is_open()
-    }
-
-    /// The positions of the cases of each part that is scored on its own.
-    pub fn parts(self, set: &CaseSet) -> Vec<(ScoredSplit, Vec<usize>)> {
-        let (open, held_out): (Vec<_>, Vec<_>) =
-            (0..set.cases.len()).partition(|case| set.cases[*case].split.is_open());
-        let mut parts = vec![(ScoredSplit::Open, open)];
-        parts.extend((self == Self::Release).then_some((ScoredSplit::HeldOut, held_out)));
-        parts.retain(|(_, cases)| !cases.is_empty());
-        parts
     }
 }
 

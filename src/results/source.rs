@@ -13,7 +13,8 @@ use crate::value::Value;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
     Zip,
-    Parquet,
+    /// A binary table, such as Parquet.
+    Rows,
     Xml,
     /// One JSON object.
     Document,
@@ -39,7 +40,7 @@ impl<'a> Source<'a> {
     pub fn new(file: &'a str, bytes: &'a [u8], fields: &'a Fields) -> Result<Self> {
         let (shape, text) = match Format::of("", bytes) {
             Format::Xlsx => (Shape::Zip, "".into()),
-            Format::Parquet => (Shape::Parquet, "".into()),
+            Format::Rows => (Shape::Rows, "".into()),
             _ => {
                 let text = formats::decode(bytes);
                 let shape = match text.trim_start().as_bytes() {
@@ -58,7 +59,7 @@ impl<'a> Source<'a> {
         match shape {
             Shape::Document => source.outline_document()?,
             Shape::Lines | Shape::Table => source.keys = source.keys_of_first_row()?,
-            Shape::Zip | Shape::Parquet | Shape::Xml => {}
+            Shape::Zip | Shape::Rows | Shape::Xml => {}
         }
         Ok(source)
     }
@@ -70,7 +71,7 @@ impl<'a> Source<'a> {
     pub fn for_each_row(&self, mut each: impl FnMut(Record) -> Result<()>) -> Result<()> {
         match self.shape {
             Shape::Table => csv::for_each(self.file, &self.text, |row, _| each(row)).map(drop),
-            Shape::Zip | Shape::Parquet => formats::for_each_record(self.file, self.bytes, each),
+            Shape::Zip | Shape::Rows => formats::for_each_record(self.file, self.bytes, each),
             Shape::Document | Shape::Lines | Shape::Xml => {
                 json::for_each(self.file, &self.text, each)
             }

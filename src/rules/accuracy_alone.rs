@@ -1,13 +1,14 @@
 use super::{Check, Rule};
 use crate::comparison::Comparison;
 use crate::facts::SetFacts;
-use crate::report::{Finding, Level, Unit};
+use crate::report::{Finding, Level, Reason, Unit};
 use crate::wording::code;
 
 pub const RULE: Rule = Rule {
     id: "accuracy-alone",
     level: Level::Warning,
     summary: "One class is rare, and the results have no predictions to judge it by.",
+    reason: Reason::Plain("accuracy alone hides a rare class"),
     page: "\
 Where 5% of the cases are fraud, a system that never says so is right 95% of the time.
 

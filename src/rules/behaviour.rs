@@ -1,13 +1,14 @@
 use super::{Check, Rule};
 use crate::comparison::{BehaviourFailure, BehaviourTest, Comparison};
 use crate::facts::SetFacts;
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::{code, count};
 
 pub const RULE: Rule = Rule {
     id: "behaviour",
     level: Level::Error,
     summary: "A must_pass, same_as, higher_than or lower_than case fails.",
+    reason: Reason::Counted { one: "1 behaviour test fails", several: "{n} behaviour tests fail" },
     page: "\
 Some things may not break, whatever the average does. These four fields of a case are assertions, \
 and use no statistics.

@@ -1,13 +1,14 @@
 use super::{Check, Rule};
 use crate::comparison::Comparison;
 use crate::facts::SetFacts;
-use crate::report::{Finding, Level, Unit};
+use crate::report::{Finding, Level, Reason, Unit};
 use crate::wording::count;
 
 pub const RULE: Rule = Rule {
     id: "calibration",
     level: Level::Error,
     summary: "Probabilities are off what happens by more than the limit, beyond noise.",
+    reason: Reason::Plain("the probabilities are not calibrated"),
     page: "\
 A threshold on a probability only works if 90% means nine times in ten.
 

@@ -2,13 +2,17 @@ use foldhash::HashMap;
 
 use super::{Check, Rule};
 use crate::facts::{Gate, SetFacts};
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::code;
 
 pub const RULE: Rule = Rule {
     id: "duplicate-id",
     level: Level::Error,
     summary: "Two cases of a set have the same id.",
+    reason: Reason::Counted {
+        one: "two cases have one id",
+        several: "{n} ids are used more than once",
+    },
     page: "\
 Results, waivers and the lock all find a case by its id. With two cases under one id, a score or \
 a split could go to the wrong one.

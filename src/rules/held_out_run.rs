@@ -1,13 +1,14 @@
 use super::{Check, Rule};
 use crate::comparison::Comparison;
 use crate::facts::SetFacts;
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::count;
 
 pub const RULE: Rule = Rule {
     id: "held-out-run",
     level: Level::Warning,
     summary: "Results outside a release hold rows of held-out cases.",
+    reason: Reason::Plain("the held-out cases were run before a release"),
     page: "\
 Whoever sees which held-out cases fail will tune on them, even without meaning to. They then \
 overstate the system, as the open cases do.

@@ -1,13 +1,14 @@
 use super::{Check, Rule};
 use crate::facts::{Gate, SetFacts};
 use crate::project::diff::Diff;
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::{code, count};
 
 pub const RULE: Rule = Rule {
     id: "held-out-share",
     level: Level::Error,
     summary: "Too small a share of the cases is held out.",
+    reason: Reason::Plain("too few cases are held out"),
     page: "\
 Scores on open cases rise as a team tunes on them. Only cases that nobody tuned on show whether \
 the gain is real, and a set that grows only on its open side loses that check.

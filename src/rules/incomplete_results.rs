@@ -1,13 +1,14 @@
 use super::{Check, Rule};
 use crate::comparison::Comparison;
 use crate::facts::SetFacts;
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::results::Ground;
 
 pub const RULE: Rule = Rule {
     id: "incomplete-results",
     level: Level::Error,
     summary: "Results are missing, lack cases, or have too many errors.",
+    reason: Reason::Plain("the results are incomplete"),
     page: "\
 A score on the cases that happened to finish is no score of the set: the ones that time out are \
 often the hard ones. So a gap is never dropped in silence, and never counted as wrong answers.

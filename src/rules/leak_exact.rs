@@ -1,13 +1,17 @@
 use super::{Check, Rule, advice};
 use crate::facts::{Facts, Leaks};
 use crate::matching::Kind;
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::code;
 
 pub const RULE: Rule = Rule {
     id: "leak-exact",
     level: Level::Error,
     summary: "A held-out case is in a file that a model can learn from.",
+    reason: Reason::Counted {
+        one: "1 held-out case is copied into {files}",
+        several: "{n} held-out cases are copied into {files}",
+    },
     page: "\
 A model that has seen a case in a prompt, a fine-tune file or a feedback store passes it from \
 memory, and the held-out score stops measuring anything.

@@ -1,13 +1,14 @@
 use super::{Check, Rule, advice};
 use crate::facts::{Facts, Leaks};
 use crate::matching::Kind;
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::code;
 
 pub const RULE: Rule = Rule {
     id: "leak-id",
     level: Level::Error,
     summary: "The id of a held-out case is in a scanned file.",
+    reason: Reason::Counted { one: "1 held-out case is named in {files}", several: "{n} held-out cases are named in {files}" },
     page: "\
 A comment or a branch in the code that names a held-out case shows that someone looked at how it \
 scored, and built for it.

@@ -1,4 +1,4 @@
-use super::{Check, Rule, advice};
+use super::{Check, Rule, advice, leak_exact};
 use crate::facts::{Facts, Leaks};
 use crate::matching::Kind;
 use crate::report::{Finding, Level};
@@ -8,6 +8,7 @@ pub const RULE: Rule = Rule {
     id: "leak-near",
     level: Level::Error,
     summary: "A lightly edited copy of a held-out case is in a file that a model can learn from.",
+    reason: leak_exact::RULE.reason,
     page: "\
 Changing a name or a number does not make a case new to a model.
 

@@ -1,13 +1,14 @@
 use super::{Check, Rule};
 use crate::comparison::{Breach, Comparison};
 use crate::facts::SetFacts;
-use crate::report::{Finding, Level, Score};
+use crate::report::{Finding, Level, Reason, Score};
 use crate::wording::count;
 
 pub const RULE: Rule = Rule {
     id: "limit",
     level: Level::Error,
     summary: "A score is past one of the policy's limits.",
+    reason: Reason::Plain("a score is past its limit"),
     page: "\
 Some scores have a floor that no comparison with the base can show, such as the recall that a \
 contract promises.

@@ -2,13 +2,14 @@ use foldhash::HashSet;
 
 use super::{Check, Rule, advice};
 use crate::facts::{Facts, Gate, Subject};
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::code;
 
 pub const RULE: Rule = Rule {
     id: "missing-sibling",
     level: Level::Warning,
     summary: "This change shows an open case to the model, and adds no case like it.",
+    reason: Reason::Counted { one: "1 case was shown to the model without a sibling", several: "{n} cases were shown to the model without a sibling" },
     page: "\
 Pasting a failing case into the prompt fixes that case. Whether it fixes the kind of mistake shows \
 only on a similar case that the model was not shown.
@@ -42,7 +43,7 @@ fn check(facts: &Facts, gate: &Gate) -> Vec<Finding> {
             format!("Open case {id} is now shown to the model, so passing it proves little.");
         let fix =
             "Add a case of the same kind in other words, with this one's id as its `sibling_of`.";
-        Finding { revealed: Vec::new(), ..advice::at_leak(leak, message, fix) }
+        advice::at_leak(leak, message, fix)
     });
     findings.collect()
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use crate::comparison::Comparison;
 use crate::facts::{Facts, Gate, Leaks, SetFacts};
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason, RuleHelp};
 use crate::wording::{code, nearest};
 
 pub struct Rule {
@@ -12,6 +12,7 @@ pub struct Rule {
     pub level: Level,
     /// One sentence: when it fires.
     pub summary: &'static str,
+    pub reason: Reason,
     /// Markdown: why the rule exists, and how to satisfy it.
     pub page: &'static str,
     pub check: Check,
@@ -34,62 +35,80 @@ pub enum Check {
 
 mod advice;
 
-mod version_not_bumped;
-mod held_out_share;
-mod duplicate_id;
 mod leak_exact;
 mod leak_near;
 mod leak_id;
-mod shared_source;
-mod split_overlap;
 mod seen_case_held_out;
+mod split_overlap;
+mod duplicate_id;
+mod version_not_bumped;
+mod held_out_share;
 mod not_scanned;
-mod missing_sibling;
-mod stale_held_out;
-mod no_owner;
-mod policy_loosened;
-mod unused_waiver;
+mod release_not_gated;
+mod read_twice;
 mod not_comparable;
 mod stale_results;
 mod incomplete_results;
-mod held_out_run;
 mod regression;
 mod limit;
-mod calibration;
 mod behaviour;
+mod calibration;
+mod shared_source;
+mod missing_sibling;
+mod policy_loosened;
+mod held_out_run;
+mod stale_held_out;
 mod accuracy_alone;
-mod read_twice;
-mod release_not_gated;
+mod no_owner;
+mod unused_waiver;
 
-/// In the order in which findings are reported.
+/// The gravest first: findings are reported in this order, and the first names the verdict.
 pub const RULES: &[Rule] = &[
-    version_not_bumped::RULE,
-    held_out_share::RULE,
-    duplicate_id::RULE,
     leak_exact::RULE,
     leak_near::RULE,
     leak_id::RULE,
-    shared_source::RULE,
-    split_overlap::RULE,
     seen_case_held_out::RULE,
+    split_overlap::RULE,
+    duplicate_id::RULE,
+    version_not_bumped::RULE,
+    held_out_share::RULE,
     not_scanned::RULE,
-    missing_sibling::RULE,
-    stale_held_out::RULE,
-    no_owner::RULE,
-    policy_loosened::RULE,
-    unused_waiver::RULE,
+    release_not_gated::RULE,
+    read_twice::RULE,
     not_comparable::RULE,
     stale_results::RULE,
     incomplete_results::RULE,
-    held_out_run::RULE,
     regression::RULE,
     limit::RULE,
-    calibration::RULE,
     behaviour::RULE,
+    calibration::RULE,
+    shared_source::RULE,
+    missing_sibling::RULE,
+    policy_loosened::RULE,
+    held_out_run::RULE,
+    stale_held_out::RULE,
     accuracy_alone::RULE,
-    read_twice::RULE,
-    release_not_gated::RULE,
+    no_owner::RULE,
+    unused_waiver::RULE,
 ];
+
+/// The rules whose findings mean that a held-out case has been seen.
+pub const SEEN: [&str; 5] = [
+    leak_exact::RULE.id,
+    leak_near::RULE.id,
+    leak_id::RULE.id,
+    split_overlap::RULE.id,
+    seen_case_held_out::RULE.id,
+];
+
+/// The rules that a waiver may name alone, to accept one change's intended drop in quality.
+pub const DROPS_IN_QUALITY: [&str; 3] = [regression::RULE.id, limit::RULE.id, calibration::RULE.id];
+
+/// What outputs may know of the rules.
+pub fn help() -> Vec<RuleHelp> {
+    let help = |&Rule { id, summary, reason, page, .. }| RuleHelp { id, summary, reason, page };
+    RULES.iter().map(help).collect()
+}
 
 pub fn find(id: &str) -> Result<&'static Rule> {
     RULES.iter().find(|rule| rule.id == id).with_context(|| {

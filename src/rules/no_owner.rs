@@ -2,13 +2,14 @@ use std::collections::BTreeSet;
 
 use super::{Check, Rule};
 use crate::facts::{Facts, Gate, Owners};
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::{code, some_of};
 
 pub const RULE: Rule = Rule {
     id: "no-owner",
     level: Level::Warning,
     summary: "CODEOWNERS names nobody for the policy, the lock or the cases.",
+    reason: Reason::Plain("nobody owns the eval files"),
     page: "\
 A waiver or a relabelled case takes effect in the pull request that adds it. What keeps that \
 honest is a review by someone who answers for the set.

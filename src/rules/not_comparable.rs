@@ -1,13 +1,14 @@
 use super::{Check, Rule};
 use crate::comparison::Comparison;
 use crate::facts::SetFacts;
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::results::Ground;
 
 pub const RULE: Rule = Rule {
     id: "not-comparable",
     level: Level::Error,
     summary: "Results are from another version of the set, or cannot be shown to be from this one.",
+    reason: Reason::Plain("the results do not match the eval set"),
     page: "\
 Two scores say nothing about each other unless they come from the same cases and the same grader. \
 Adding three easy cases raises a pass rate as surely as a better prompt does.

@@ -1,11 +1,12 @@
 use super::{Check, Rule};
 use crate::facts::{Facts, Leaks};
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 
 pub const RULE: Rule = Rule {
     id: "not-scanned",
     level: Level::Error,
     summary: "A text or data file could not be searched for leaks.",
+    reason: Reason::Plain("{files} could not be searched for leaks"),
     page: "\
 A check that passes because it could not look is worse than none.
 

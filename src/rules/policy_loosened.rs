@@ -3,13 +3,14 @@ use foldhash::HashSet;
 use super::{Check, Rule};
 use crate::cases::{Case, hash};
 use crate::facts::{Facts, Gate, SetFacts};
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::code;
 
 pub const RULE: Rule = Rule {
     id: "policy-loosened",
     level: Level::Warning,
     summary: "The change weakens the policy, or removes or relabels a case that the base failed.",
+    reason: Reason::Plain("this change loosens the policy"),
     page: "\
 The easiest way to pass a check is to change it. That is sometimes right, and a reviewer should \
 always know.

@@ -1,12 +1,13 @@
 use super::{Check, Rule};
 use crate::facts::{Gate, Occasion, SetFacts};
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::code;
 
 pub const RULE: Rule = Rule {
     id: "read-twice",
     level: Level::Error,
     summary: "This release name has already read the held-out score, on other contents.",
+    reason: Reason::Plain("this release has already read the held-out score"),
     page: "\
 Reading the held-out score, changing something and reading again is tuning on the held-out cases.
 

@@ -1,13 +1,14 @@
 use super::{Check, Rule};
 use crate::comparison::{Comparison, Regression, Severity};
 use crate::facts::SetFacts;
-use crate::report::{Finding, Level, ScoredSplit};
+use crate::report::{Finding, Level, Reason, ScoredSplit};
 use crate::wording::{code, count};
 
 pub const RULE: Rule = Rule {
     id: "regression",
     level: Level::Error,
     summary: "Head is significantly worse than the base.",
+    reason: Reason::Plain("a score is significantly worse"),
     page: "\
 A score that is a little lower may be noise, and one that holds overall may hide a broken slice.
 

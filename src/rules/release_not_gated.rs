@@ -1,12 +1,13 @@
 use super::{Check, Rule};
 use crate::facts::{Gate, Occasion, SetFacts};
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::code;
 
 pub const RULE: Rule = Rule {
     id: "release-not-gated",
     level: Level::Error,
     summary: "A tag or release has no passing reading of the held-out score.",
+    reason: Reason::Plain("this release has not passed the release gate"),
     page: "\
 Pull requests are judged on the open cases, which the team has tuned on. What ships should have \
 passed on the held-out ones too.

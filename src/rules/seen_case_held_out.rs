@@ -1,6 +1,6 @@
 use super::{Check, Rule, advice, leak_exact, leak_near};
 use crate::facts::{Facts, Gate, Leak, WasOpen};
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::split::Split;
 use crate::wording::code;
 
@@ -8,6 +8,10 @@ pub const RULE: Rule = Rule {
     id: "seen-case-held-out",
     level: Level::Error,
     summary: "A held-out case was once open, or was leaked on the base.",
+    reason: Reason::Counted {
+        one: "1 held-out case has been seen before",
+        several: "{n} held-out cases have been seen before",
+    },
     page: "\
 What a team has tuned on stays tuned on. Marking a case as held out again, giving it a new id or \
 deleting its leaked copy does not unlearn it.

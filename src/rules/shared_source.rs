@@ -1,13 +1,17 @@
 use super::{Check, Rule, advice};
 use crate::facts::{Facts, Leaks};
 use crate::matching::Kind;
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::code;
 
 pub const RULE: Rule = Rule {
     id: "shared-source",
     level: Level::Warning,
     summary: "A held-out case shares its passage, its answer or its group with something open.",
+    reason: Reason::Counted {
+        one: "1 held-out case shares its source",
+        several: "{n} held-out cases share their source",
+    },
     page: "\
 A case whose passage the model was tuned on is easier than one about a passage it has never met, \
 even with a new question.

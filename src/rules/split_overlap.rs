@@ -1,13 +1,17 @@
 use super::{Check, Rule, advice};
 use crate::facts::{Facts, Leaks};
 use crate::matching::Kind;
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::code;
 
 pub const RULE: Rule = Rule {
     id: "split-overlap",
     level: Level::Error,
     summary: "A held-out case is a copy or near copy of an open case.",
+    reason: Reason::Counted {
+        one: "1 held-out case is also an open case",
+        several: "{n} held-out cases are also open cases",
+    },
     page: "\
 Whoever tunes on the open case tunes on its held-out twin too. The two may be in different sets.
 

@@ -1,13 +1,14 @@
 use super::{Check, Rule};
 use crate::facts::{Gate, SetFacts};
 use crate::lock::Held;
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::{code, count};
 
 pub const RULE: Rule = Rule {
     id: "stale-held-out",
     level: Level::Warning,
     summary: "Cases have been held out for too long, or through too many readings.",
+    reason: Reason::Plain("the held-out cases are due for rotation"),
     page: "\
 Every release that is chosen by its held-out score fits those cases a little, and real traffic \
 drifts away from them.

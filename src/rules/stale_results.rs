@@ -1,13 +1,14 @@
 use super::{Check, Rule};
 use crate::comparison::Comparison;
 use crate::facts::SetFacts;
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::results::Ground;
 
 pub const RULE: Rule = Rule {
     id: "stale-results",
     level: Level::Error,
     summary: "Head's results were stamped on other contents of the watched files.",
+    reason: Reason::Plain("the results are older than the code"),
     page: "\
 Results that are older than the last edit to a prompt score something other than this change.
 

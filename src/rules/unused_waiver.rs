@@ -1,12 +1,13 @@
 use super::{Check, Rule};
 use crate::facts::{Facts, Gate};
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::code;
 
 pub const RULE: Rule = Rule {
     id: "unused-waiver",
     level: Level::Warning,
     summary: "An `[[allow]]` in the policy matches no finding.",
+    reason: Reason::Plain("a waiver matches nothing"),
     page: "\
 A waiver that has outlived its finding would hide the next real one in the same place.
 

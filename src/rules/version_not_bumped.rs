@@ -1,13 +1,14 @@
 use super::{Check, Rule};
 use crate::facts::{Gate, Occasion, SetFacts};
 use crate::place::Place;
-use crate::report::{Finding, Level};
+use crate::report::{Finding, Level, Reason};
 use crate::wording::code;
 
 pub const RULE: Rule = Rule {
     id: "version-not-bumped",
     level: Level::Error,
     summary: "The cases or graders changed, and the version in the lock did not go up.",
+    reason: Reason::Plain("the eval set needs a new version"),
     page: "\
 A score means nothing without the set that it was measured on. The version names that set, so \
 two scores under one version must come from the same cases and graders.

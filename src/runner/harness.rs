@@ -61,9 +61,7 @@ impl Harness<'_> {
             version: set.cases.version,
             hash: set.cases.hash.clone(),
             commit: commit.or(project.commit.as_ref()).cloned(),
-            watch: Some(
-                Watch::new(project, set, set.policy.watch.as_ref(), &[])?.fingerprint(side)?,
-            ),
+            watch: Some(Watch::own(project, set, &[])?.fingerprint(side)?),
             source: None,
         })
     }

@@ -7,6 +7,7 @@ mod tally;
 mod total;
 
 // Containers.
+mod item;
 mod problem;
 mod office;
 mod parquet;

@@ -8,8 +8,8 @@ use calamine::{DataRef, DataType, Reader, SheetType, Xlsx, open_workbook};
 use quick_xml::events::Event;
 
 use super::chunks::Chunker;
+use super::item::Item;
 use super::problem::{Budget, Problem};
-use super::unpack::Item;
 use crate::matching::Setting;
 
 /// Formatting can split a word into runs, so the tags go, and each paragraph becomes a line.

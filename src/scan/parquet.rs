@@ -15,8 +15,8 @@ use parquet::schema::types::ColumnDescriptor;
 
 use super::chunks::Chunker;
 use super::content::{HEAD, is_binary};
+use super::item::Item;
 use super::problem::{Budget, Problem};
-use super::unpack::Item;
 use crate::formats::limits;
 use crate::formats::parquet::{DAMAGED, read_footer};
 

@@ -8,8 +8,8 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::chunks::Chunker;
 use super::content::{HEAD, is_binary};
+use super::item::Item;
 use super::problem::Problem;
-use super::unpack::Item;
 
 /// Virtual tables keep their rows in ordinary ones, and a view could run for ever.
 const TABLES: &str =

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
-use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
@@ -11,6 +10,7 @@ use zip::ZipArchive;
 
 use super::chunks::Chunker;
 use super::content::{self, Content};
+use super::item::Item;
 use super::problem::{Budget, Metered, Problem, Reading};
 use super::progress::Progress;
 use super::{Origin, office, parquet, sqlite};
@@ -20,29 +20,6 @@ use crate::wording::{code, count};
 const DEEPEST: usize = 8;
 /// The window of `zstd --long=31`.
 const ZSTD_WINDOW_LOG: u32 = 31;
-
-/// The file, or something inside it.
-#[derive(Clone, Copy)]
-pub(super) struct Item<'a> {
-    name: &'a str,
-    /// The archive members that lead to it, in words.
-    part: Option<&'a str>,
-    /// Where it is on disk, if it is not packed.
-    path: Option<&'a Path>,
-    depth: usize,
-}
-
-impl Item<'_> {
-    /// The name of a table or member of this item.
-    pub fn within(&self, kind: &str, name: &str) -> Arc<str> {
-        let outer = self.part.map(|part| format!("{part}, ")).unwrap_or_default();
-        format!("{outer}{kind} {name}").into()
-    }
-
-    pub fn part(&self) -> Option<Arc<str>> {
-        self.part.map(Arc::from)
-    }
-}
 
 struct Unpacker<'a, 'c> {
     chunker: &'a mut Chunker<'c>,

@@ -5,13 +5,13 @@
 
 use std::fmt::Write;
 
-use heldout::comparison::{Inputs, Scope, compare};
+use heldout::comparison::{Inputs, compare};
 use heldout::config::Policy;
 use heldout::facts::Facts;
 use heldout::judge::judge;
 use heldout::project::EvalSet;
 use heldout::report::{Command, Verdict};
-use heldout::results::Results;
+use heldout::results::{Results, Scope};
 use heldout::split::Split;
 use rayon::prelude::*;
 

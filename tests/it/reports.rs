@@ -1,35 +1,33 @@
 //! One report in every format, and the files that are generated from the types.
 
 use clap::ValueEnum;
-use heldout::output::{Format, Options, RuleHelp, render};
-use heldout::report::{Command, Finding, Level, Report, Verdict};
-use heldout::rules::RULES;
+use heldout::output::{Format, terminal};
+use heldout::report::{Command, Finding, Level, Report, RuleHelp, Verdict};
+use heldout::rules::{self, RULES};
 
 use crate::support::{CASES, PROMPT, Repo, ticket};
 
 const REPORT: &str = include_str!("../fixtures/report.json");
 
 fn human(report: &Report) -> String {
-    anstream::adapter::strip_str(&render(report, Format::Human, &Options::default())).to_string()
+    anstream::adapter::strip_str(&(terminal::FORMAT.render)(report, &rules::help())).to_string()
 }
 
 #[test]
 fn one_report_in_every_format() {
     let report: Report = serde_json::from_str(REPORT).unwrap();
-    let rule = RuleHelp { id: "leak-exact", summary: "A case is copied.", help: "Run `retire`." };
-    let options = Options { rules: vec![rule] };
-    for &format in Format::value_variants() {
-        let text = match format {
-            Format::Human => human(&report),
-            _ => render(&report, format, &options),
+    let (summary, page) = ("A case is copied.", "Run `retire`.");
+    let one_rule = [RuleHelp { summary, page, ..rules::help()[0] }];
+    for Format { name, render, .. } in Format::value_variants() {
+        let text = match *name {
+            "human" => human(&report),
+            "sarif" => render(&report, &one_rule).replace(env!("CARGO_PKG_VERSION"), "VERSION"),
+            _ => render(&report, &rules::help()),
         };
-        match format {
+        match *name {
             // The fixture is its snapshot.
-            Format::Json => assert_eq!(text, REPORT),
-            _ => insta::assert_snapshot!(
-                format!("{format:?}").to_lowercase(),
-                text.replace(env!("CARGO_PKG_VERSION"), "VERSION")
-            ),
+            "json" => assert_eq!(text, REPORT),
+            _ => insta::assert_snapshot!(*name, text),
         }
     }
 }

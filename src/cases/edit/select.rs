@@ -49,8 +49,8 @@ pub fn select(picks: &[Picked], fields: &Fields, locate: Locate) -> Result<(Stri
     let is_alike = sources.iter().all(|source| source.format == first.format);
     match first.format {
         Format::Xlsx if is_alike => Ok(("xlsx".to_owned(), xlsx::write(first, &rows)?)),
-        Format::Parquet if let Some(bytes) = parquet::select(&picks) => Ok((extension, bytes)),
-        Format::Xlsx | Format::Parquet => gather(first, "jsonl", rows),
+        Format::Rows if let Some(bytes) = parquet::select(&picks) => Ok((extension, bytes)),
+        Format::Xlsx | Format::Rows => gather(first, "jsonl", rows),
         _ => gather(first, &extension, rows),
     }
 }

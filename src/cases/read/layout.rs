@@ -116,7 +116,7 @@ impl Layout {
                 let mut records = sheets.into_iter().flat_map(|sheet| sheet.records);
                 records.try_for_each(|record| each(record, false))?;
             }
-            Format::Parquet => formats::for_each_record(file, bytes, push)?,
+            Format::Rows => formats::for_each_record(file, bytes, push)?,
             Format::Csv => {
                 let mut spans = Vec::new();
                 let table = csv::for_each(file, &formats::decode(bytes), |record, span| {

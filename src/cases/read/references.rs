@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use super::Open;
 use crate::cases::hash;
 use crate::formats::{self, limits};
+use crate::names;
 use crate::value::Value;
 use crate::wording::code;
 
@@ -185,17 +186,6 @@ pub fn is_script(path: &str) -> bool {
 
 /// `path` joined onto the folder of `from`, and then onto each folder above that.
 pub fn candidates<'a>(from: &'a str, path: &'a str) -> impl Iterator<Item = String> + 'a {
-    let folders = from.rmatch_indices('/').map(|(slash, _)| &from[..=slash]).chain([""]);
-    folders.map(move |folder| {
-        let joined =
-            if path.starts_with('/') { path.to_owned() } else { format!("{folder}{path}") };
-        let mut parts: Vec<&str> = Vec::new();
-        for part in joined.split('/').filter(|part| *part != ".") {
-            match parts.last() {
-                Some(&last) if part == ".." && !matches!(last, ".." | "") => drop(parts.pop()),
-                _ => parts.push(part),
-            }
-        }
-        parts.join("/")
-    })
+    let folders = from.rmatch_indices('/').map(|(slash, _)| &from[..slash]).chain([""]);
+    folders.map(move |folder| names::join(folder, path))
 }

@@ -2,36 +2,28 @@
 
 mod github;
 mod notes;
+mod proposal;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-use toml_writer::{ToTomlKey, ToTomlValue};
 
-use super::check::{self, BaseChoice, Request};
-use crate::adoption::{self, FoundSet, Unreadable};
+use super::check::{self, Request};
+use super::opening::BaseChoice;
+use crate::adoption;
 use crate::cli::{self, Global};
 use crate::config::{self, Policy};
-use crate::facts::{Exemptions, Targets};
+use crate::facts::Targets;
 use crate::judge;
 use crate::lifecycle::{Drafts, Newcomers, Relock};
-use crate::project::strictness::Judging;
 use crate::project::{Home, Project};
 use crate::report::{Command, Report};
 use crate::results::Classes;
-use crate::source::{Tree, write};
+use crate::source::write;
 use crate::split::Split;
 use crate::wording::{code, some_of};
-
-/// The sets for a policy that does not exist yet.
-struct Proposal {
-    tree: Tree,
-    sets: Vec<FoundSet>,
-    unreadable: Unreadable,
-    /// The TOML of `fields`, where the user named any.
-    fields: Option<String>,
-}
+use proposal::{FIELD_ADVICE, Proposal};
 
 pub(super) fn run(global: &Global, args: &cli::Init) -> Result<Report> {
     if args
@@ -119,70 +111,20 @@ pub(super) fn run(global: &Global, args: &cli::Init) -> Result<Report> {
     })
 }
 
-const FIELD_ADVICE: &str = "Before there is a policy, `heldout init FILE --field input=A,B --field expected=C` names the fields.";
-
-impl Proposal {
-    fn new(home: &Home, global: &Global, args: &cli::Init) -> Result<Self> {
-        let tree = Tree::of_work_tree(&home.repository)?;
-        let assignments = args.fields.iter().map(|(field, names)| {
-            let names: Vec<_> = names.split(',').collect();
-            let value =
-                if let [one] = names[..] { one.to_toml_value() } else { names.to_toml_value() };
-            format!("{} = {value}", field.to_toml_key())
-        });
-        let assignments: Vec<_> = assignments.collect();
-        let fields = (!assignments.is_empty()).then(|| format!("{{ {} }}", assignments.join(", ")));
-        let (mut sets, unreadable) = if args.cases.is_empty() {
-            let named = toml::from_str(&assignments.join("\n"));
-            let named = named
-                .map_err(|error: toml::de::Error| anyhow!("in `--field`: {}", error.message()))?;
-            let (sets, unreadable) = adoption::discover(&tree, &named);
-            if sets.is_empty() {
-                let tried: String =
-                    unreadable.iter().take(5).map(|(_, why)| format!("\n  {why}")).collect();
-                bail!(
-                    "found no eval cases here. Name their files: `heldout init FILE…`.{tried}\n{FIELD_ADVICE}"
-                );
-            }
-            (sets, unreadable)
-        } else {
-            let name = |path: &std::path::PathBuf| {
-                home.repository.name_of(path).with_context(|| {
-                    format!(
-                        "{} is not in this repository. Check the path.",
-                        code(path.to_string_lossy())
-                    )
-                })
-            };
-            let files = args.cases.iter().map(name).collect::<Result<_>>()?;
-            (vec![adoption::named_set(files)], Vec::new())
-        };
-        if let (Some(name), [only]) = (&global.set, &mut sets[..]) {
-            only.name.clone_from(name);
-        }
-        Ok(Self { tree, sets, unreadable, fields })
-    }
-
-    fn text(&self, exclude: &BTreeMap<String, &str>) -> String {
-        adoption::policy_text(&self.tree, &self.sets, self.fields.as_deref(), exclude)
-    }
-}
-
 /// Holds out part of each unmarked set. Returns the files that a new policy should exclude.
 fn split(
     project: &mut Project,
     may_exclude: bool,
     notes: &mut Vec<String>,
 ) -> Result<BTreeMap<String, &'static str>> {
-    let judging = Judging::by(&project.head.policy);
+    let names: Vec<_> = project.head.policy.sets.keys().cloned().collect();
     let mut exclude = BTreeMap::new();
-    for name in judging.policy.sets.keys() {
+    for name in &names {
         let set = project.one_set(Some(name))?;
         let cases = &set.cases.cases;
         let new = if set.files_decide { (0..cases.len()).collect() } else { set.unplaced.clone() };
-        let targets =
-            Targets::of_project(&Exemptions::of_head(project, &judging, &[])?, &judging, false)?;
-        let mut examined = Newcomers::examine(project, set, cases.clone(), &new, targets);
+        let mut examined =
+            Newcomers::examine(project, set, cases.clone(), &new, Targets::of_head(project)?);
         if may_exclude {
             exclude.extend(adoption::second_copies(&project.head.tree, set, &examined.sightings));
         }

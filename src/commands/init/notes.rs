@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::adoption::origins;
-use crate::commands::retire::SEEN;
 use crate::lifecycle::Newcomers;
 use crate::matching::Kind;
 use crate::project::{EvalSet, Project};
 use crate::report::{Level, Report};
+use crate::rules::SEEN;
 use crate::scan::Sighting;
 use crate::stats::rate;
 use crate::wording::{code, count, shell_word, some_of};

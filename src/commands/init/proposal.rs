@@ -1,0 +1,69 @@
+//! The sets for a policy that does not exist yet.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, anyhow, bail};
+use toml_writer::{ToTomlKey, ToTomlValue};
+
+use crate::adoption::{self, FoundSet, Unreadable};
+use crate::cli::{self, Global};
+use crate::project::Home;
+use crate::source::Tree;
+use crate::wording::code;
+
+pub(super) struct Proposal {
+    tree: Tree,
+    pub sets: Vec<FoundSet>,
+    pub unreadable: Unreadable,
+    /// The TOML of `fields`, where the user named any.
+    fields: Option<String>,
+}
+
+pub(super) const FIELD_ADVICE: &str = "Before there is a policy, `heldout init FILE --field input=A,B --field expected=C` names the fields.";
+
+impl Proposal {
+    pub fn new(home: &Home, global: &Global, args: &cli::Init) -> Result<Self> {
+        let tree = Tree::of_work_tree(&home.repository)?;
+        let assignments = args.fields.iter().map(|(field, names)| {
+            let names: Vec<_> = names.split(',').collect();
+            let value =
+                if let [one] = names[..] { one.to_toml_value() } else { names.to_toml_value() };
+            format!("{} = {value}", field.to_toml_key())
+        });
+        let assignments: Vec<_> = assignments.collect();
+        let fields = (!assignments.is_empty()).then(|| format!("{{ {} }}", assignments.join(", ")));
+        let (mut sets, unreadable) = if args.cases.is_empty() {
+            let named = toml::from_str(&assignments.join("\n"));
+            let named = named
+                .map_err(|error: toml::de::Error| anyhow!("in `--field`: {}", error.message()))?;
+            let (sets, unreadable) = adoption::discover(&tree, &named);
+            if sets.is_empty() {
+                let tried: String =
+                    unreadable.iter().take(5).map(|(_, why)| format!("\n  {why}")).collect();
+                bail!(
+                    "found no eval cases here. Name their files: `heldout init FILE…`.{tried}\n{FIELD_ADVICE}"
+                );
+            }
+            (sets, unreadable)
+        } else {
+            let name = |path: &std::path::PathBuf| {
+                home.repository.name_of(path).with_context(|| {
+                    format!(
+                        "{} is not in this repository. Check the path.",
+                        code(path.to_string_lossy())
+                    )
+                })
+            };
+            let files = args.cases.iter().map(name).collect::<Result<_>>()?;
+            (vec![adoption::named_set(files)], Vec::new())
+        };
+        if let (Some(name), [only]) = (&global.set, &mut sets[..]) {
+            only.name.clone_from(name);
+        }
+        Ok(Self { tree, sets, unreadable, fields })
+    }
+
+    pub fn text(&self, exclude: &BTreeMap<String, &str>) -> String {
+        adoption::policy_text(&self.tree, &self.sets, self.fields.as_deref(), exclude)
+    }
+}

@@ -3,6 +3,7 @@
 mod fields;
 mod gate;
 mod parse;
+mod stricter;
 
 use std::collections::BTreeMap;
 

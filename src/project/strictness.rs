@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::{EvalSet, Project};
-use crate::config::{Gate, Limit, OneOrMany, Policy, RuleSetting, SetPolicy};
+use crate::config::{OneOrMany, Policy, RuleSetting, SetPolicy};
 use crate::wording::code;
 
 pub struct Judging {
@@ -118,7 +118,7 @@ fn dropped_graders(project: &Project, set: &EvalSet) -> Vec<String> {
 
 /// Makes `new` at least as strict as `old`, and says where it was not.
 fn tighten_set(new: &mut SetPolicy, old: &SetPolicy) -> Vec<String> {
-    let mut loosened = tighten_gate(&mut new.gate, &old.gate);
+    let mut loosened = new.gate.tighten(&old.gate);
     if new.min_held_out < old.min_held_out {
         loosened.push(format!(
             "lowers `min-held-out` from {} to {}",
@@ -146,68 +146,4 @@ fn tighten_set(new: &mut SetPolicy, old: &SetPolicy) -> Vec<String> {
         }
     }
     loosened
-}
-
-fn tighten_gate(new: &mut Gate, old: &Gate) -> Vec<String> {
-    let mut loosened = Vec::new();
-    for limit in &old.limits {
-        if !limit_is_kept(limit, &new.limits) {
-            loosened.push(format!("weakens or drops the limit on {}", code(&limit.metric)));
-            new.limits.push(limit.clone());
-        }
-    }
-    // A `max-drop` stands in for the regression test of its metric, which allows no drop.
-    let allows_more = |limit: &Limit| {
-        let subject = |other: &Limit| other.metric == limit.metric && other.tag == limit.tag;
-        let is_new = !old.limits.iter().any(|old| subject(old) && old.max_drop.is_some());
-        let is_gated = old.metrics.contains_key(&limit.metric)
-            || old
-                .metric
-                .as_ref()
-                .map_or(["pass", "score"].contains(&&*limit.metric), |m| *m == limit.metric);
-        is_gated && is_new && limit.max_drop.is_some_and(|drop| drop > 0.0)
-    };
-    for limit in new.limits.iter_mut().filter(|limit| allows_more(limit)) {
-        loosened.push(format!("allows {} to drop", code(&limit.metric)));
-        limit.max_drop = None;
-    }
-    for (name, metric) in &old.metrics {
-        let kept =
-            new.metrics.get(name).is_some_and(|m| m.lower_is_better == metric.lower_is_better);
-        if !kept {
-            loosened.push(format!("drops or reverses the metric {}", code(name)));
-            new.metrics.insert(name.clone(), *metric);
-        }
-    }
-    if new.metric != old.metric && (old.metric.is_some() || new.metric.as_deref() != Some("pass")) {
-        loosened.push("changes the headline `metric`".to_owned());
-        if let Some(name) = std::mem::replace(&mut new.metric, old.metric.clone()) {
-            new.metrics.entry(name).or_default();
-        }
-    }
-    if old.positive.is_some() && new.positive != old.positive {
-        loosened.push("changes the `positive` class".to_owned());
-        new.positive.clone_from(&old.positive);
-    }
-    if old.costs.is_some() && new.costs != old.costs {
-        loosened.push("changes the `costs` of errors".to_owned());
-        new.costs = old.costs;
-    }
-    if old.calibration.is_some_and(|old| new.calibration.is_none_or(|new| new > old)) {
-        loosened.push("weakens or drops `calibration`".to_owned());
-        new.calibration = old.calibration;
-    }
-    loosened
-}
-
-/// Whether each bound of a limit is matched or bettered by one of `limits`.
-fn limit_is_kept(old: &Limit, limits: &[Limit]) -> bool {
-    // Each is turned so that lower is stricter.
-    let bounds =
-        |limit: &Limit| [limit.min.map(|min| -min), limit.max, limit.max_drop, limit.margin];
-    let same_subject = |new: &&Limit| new.metric == old.metric && new.tag == old.tag;
-    bounds(old).into_iter().enumerate().all(|(kind, bound)| {
-        let mut news = limits.iter().filter(same_subject).filter_map(|new| bounds(new)[kind]);
-        bound.is_none_or(|bound| news.any(|new| new <= bound))
-    })
 }

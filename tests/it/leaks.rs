@@ -227,3 +227,28 @@ fn a_flood_of_copies_is_counted_and_not_listed() {
     let report = scan(&holding(&[json!(STORY)]), "train.txt", format!("{STORY}\n").repeat(10_000));
     assert_eq!(report.finds(&["leak-exact"; 3])["unlisted"], 9_997);
 }
+
+#[test]
+fn every_case_of_a_large_set_is_found_and_no_other() {
+    const FRAME: &str = "Read the ticket and name the queue that should answer the order";
+    let input = |n: u64| match n % 4 {
+        0 => format!("{FRAME} {}", n * 7919),
+        1 => format!("{} is the order. {FRAME}", n * 7919),
+        2 => invented(n).split(' ').take(4).collect::<Vec<_>>().join(" "),
+        _ => invented(n),
+    };
+    let rows: Vec<_> = (0..20_400).map(|n| json!({"id": n, "input": input(n)})).collect();
+    let repo = Repo::folder();
+    repo.write("cases.jsonl", jsonl(&rows));
+    let leaked = (0..20_400).step_by(51);
+    let mut copies: Vec<_> = leaked.clone().map(input).collect();
+    // Every fourth gets a typo in its middle.
+    for copy in copies.iter_mut().skip(1).step_by(4) {
+        copy.insert(copy.len() / 2, 'q');
+    }
+    let report = scan(&repo, "shots.md", copies.join("\n\n"));
+    let found = report.findings().iter().map(|it| it["case"].as_str().unwrap().parse().unwrap());
+    let mut found: Vec<u64> = found.collect();
+    found.sort_unstable();
+    assert_eq!(found, Vec::from_iter(leaked));
+}

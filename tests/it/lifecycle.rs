@@ -90,7 +90,7 @@ fn a_year_in_the_life_of_a_set() {
     let victim = inputs(&repo, "held-out").pop_first().unwrap();
     repo.write("notes.md", &victim).heldout(&["retire", "--leaked"]).exits(0);
     repo.remove("notes.md").land().git(&["revert", "--no-edit", "HEAD"]);
-    repo.check().finds(&["version-not-bumped", "seen-case-held-out"]);
+    repo.check().finds(&["seen-case-held-out", "version-not-bumped"]);
     repo.heldout(&["bump"]).exits(0);
     repo.check().finds(&[]);
     assert!(inputs(&repo, "regression").contains(&victim));

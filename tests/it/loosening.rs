@@ -153,3 +153,44 @@ fn relabelling_a_case_that_the_base_failed_is_pointed_out() {
     assert_says(report.finds(&["policy-loosened"]).finding("policy-loosened"), "relabels `T-001`");
     repo.report(&["check", "--head-results", "../r"]).finds(&[]);
 }
+
+#[test]
+fn a_setting_that_had_a_default_cannot_be_set_to_pass() {
+    let input = |n: usize| invented(n as u64);
+    let case = |n| json!({"input": input(n), "expected": if n < 15 { "fraud" } else { "fine" }, "split": "dev"});
+    let cases: Vec<_> = (0..100).map(case).collect();
+    // Each gives a row of the base, whose `wrong` is false, or of head.
+    type Row = fn(usize, bool) -> (&'static str, serde_json::Value);
+    let only_score: Row = |n, wrong| ("scores", json!({"accuracy": u8::from(!wrong || n < 50)}));
+    let score: Row = |n, wrong| ("score", json!(u8::from(!wrong || n < 50)));
+    let prediction: Row = |n, wrong| {
+        ("prediction", json!(if n < if wrong { 2 } else { 15 } { "fraud" } else { "fine" }))
+    };
+    let recall = "limits = [{ metric = 'recall', min = 0.8 }]\n";
+    for (row, gate, added, rule) in [
+        (only_score, "", "limits = [{ metric = 'accuracy', max-drop = 1 }]", "regression"),
+        (score, "", "metrics.score = { lower-is-better = true }", "regression"),
+        (prediction, recall, "positive = 'fine'", "limit"),
+        (
+            prediction,
+            "metric = 'error-cost'\n",
+            "costs = { false-positive = 1, false-negative = 0 }",
+            "regression",
+        ),
+    ] {
+        let policy = format!("{POLICY}min-held-out = 0\n[sets.support.gate]\n{gate}");
+        let repo = Repo::adopted_with(&policy, &cases);
+        for (side, wrong) in [("base", false), ("head", true)] {
+            let rows = (0..100).map(|n| {
+                let (key, value) = row(n, wrong);
+                json!({"input": input(n), key: value})
+            });
+            std::fs::write(repo.outside(side), jsonl(&rows.collect::<Vec<_>>())).unwrap();
+        }
+        repo.append("heldout.toml", added).append(PROMPT, "Be brief.");
+        let report =
+            repo.report(&["check", "--base-results", "../base", "--head-results", "../head"]);
+        assert_eq!(report.finding(rule)["level"], "error", "{added}");
+        assert_says(report.finding("policy-loosened"), "The stricter setting judged");
+    }
+}

@@ -226,6 +226,14 @@ fn a_finding_is_new_unless_the_base_has_that_very_one() {
 }
 
 #[test]
+fn a_group_that_a_change_gives_to_two_old_cases_is_new() {
+    let (repo, mut cases) = (Repo::adopted(), cases());
+    cases[2..=3].iter_mut().for_each(|case| case["group"] = "one customer".into());
+    repo.write(CASES, jsonl(&cases)).heldout(&["bump"]).exits(0);
+    assert_eq!(repo.check().finds(&["shared-source"]).finding("shared-source")["new"], true);
+}
+
+#[test]
 fn the_fix_for_a_leak_depends_on_whether_it_was_merged() {
     let repo = Repo::adopted();
     repo.append(PROMPT, ticket(4)).heldout(&["check"]).says("if not, remove the copy");

@@ -1,94 +1,17 @@
-"""The commands that work on a repository: small ones, and sets of 10,000 and 100,000 cases."""
+"""The commands that run on every push, in small repositories."""
 
-import csv
-import itertools
-import json
 import os
-import random
 import shlex
 import shutil
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from measure import Cost, medians, once, row, table
-
-Case = dict[str, str]
+from inputs import Prose, adopt, commit, git, make_cases
+from measure import medians, once, row, table
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "router"
-LABELS = ["billing", "shipping", "account", "technical"]
-POLICY = '[sets.support]\ncases = ["evals/cases.{}"]\n'
-
-
-class Prose:
-    """Made-up words with the skewed frequencies of real ones."""
-
-    def __init__(self, seed: int) -> None:
-        shape = random.Random(0)
-        syllables = [
-            a + b for a in "bcdfghklmnprstvw" for b in ("a", "e", "i", "o", "u", "er", "an")
-        ]
-        self.words = [
-            "".join(shape.choices(syllables, k=1 + (n > 60) + (n > 2000))) for n in range(30_000)
-        ]
-        self.weights = list(itertools.accumulate(1 / (n + 3) for n in range(len(self.words))))
-        self.chance = random.Random(seed)
-
-    def sentence(self, fewest: int = 12, most: int = 30) -> str:
-        count = self.chance.randint(fewest, most)
-        return (
-            " ".join(
-                self.chance.choices(self.words, cum_weights=self.weights, k=count)
-            ).capitalize()
-            + "."
-        )
-
-
-def git(folder: Path, *args: str) -> None:
-    identity = ["-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
-    subprocess.run(["git", *identity, *args], cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-
-def commit(folder: Path) -> None:
-    git(folder, "add", "-A")
-    git(folder, "commit", "-q", "--allow-empty", "-m", "Work")
-
-
-def write_rows(path: Path, rows: Sequence[dict[str, str]]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        if path.suffix == ".csv":
-            writer = csv.DictWriter(file, list(rows[0]))
-            writer.writeheader()
-            writer.writerows(rows)
-        elif path.suffix == ".yaml":
-            for one in rows:
-                file.write(
-                    "- " + "  ".join(f"{key}: {json.dumps(text)}\n" for key, text in one.items())
-                )
-        elif path.suffix == ".json":
-            json.dump(rows, file, indent=1)
-        else:
-            file.writelines(json.dumps(one) + "\n" for one in rows)
-
-
-def adopt(heldout: str, folder: Path, cases: Sequence[Case], extension: str = "jsonl") -> None:
-    """Commits the cases on main, with a lock, and starts a branch."""
-    write_rows(folder / f"evals/cases.{extension}", cases)
-    (folder / "heldout.toml").write_text(POLICY.format(extension))
-    (folder / "prompt.md").write_text("Name the queue.\n")
-    git(folder, "init", "-q", "-b", "main")
-    once(folder, [heldout, "bump"])
-    commit(folder)
-    git(folder, "checkout", "-q", "-b", "change")
-
-
-def make_cases(count: int, text: Callable[[], str], ids: bool) -> list[Case]:
-    return [
-        {**({"id": f"T-{n:06}"} if ids else {}), "input": text(), "expected": LABELS[n % 4]}
-        for n in range(count)
-    ]
 
 
 def git_calls(folder: Path, command: Sequence[str]) -> list[list[str]]:
@@ -190,78 +113,4 @@ def the_demo(heldout: str, scratch: Path) -> None:
     )
 
 
-def of_large_set(heldout: str, folder: Path, count: int, shape: str) -> dict[str, Cost]:
-    prose = Prose(count)
-    frame = " ".join(prose.sentence() for _ in range(3))
-
-    def templated() -> str:
-        return f"{frame} {prose.sentence(8, 12)} Answer with one word."
-
-    cases = make_cases(
-        count, templated if shape == "on one template" else prose.sentence, ids=shape == "with ids"
-    )
-    adopt(heldout, folder, cases)
-    step = 1 if shape == "all edited, no ids" else 100
-    for case in cases[::step]:
-        case["input"] = case["input"].replace(" ", " please ", 1)
-    write_rows(folder / "evals/cases.jsonl", cases)
-    commit(folder)
-    for side in ("base", "head"):
-        write_rows(
-            folder.parent / f"{side}.jsonl",
-            [{"input": case["input"], "pass": str(prose.chance.random() < 0.8)} for case in cases],
-        )
-
-    def afresh(*args: str) -> Cost:
-        git(folder, "checkout", "-q", ".")
-        if args == ("init",):
-            (folder / "heldout.toml").unlink()
-            (folder / "heldout.lock").unlink()
-        return once(folder, [heldout, *args])
-
-    costs = {"bump": medians(3, partial(afresh, "bump"))[0]}
-    commit(folder)
-    compare = ("compare", "../base.jsonl", "../head.jsonl")
-    for args in (("check",), ("diff",), compare, ("export", "--split", "dev"), ("init",)):
-        costs[args[0]] = medians(3, partial(afresh, *args))[0]
-    return costs
-
-
-def large_sets(heldout: str, scratch: Path) -> None:
-    table(
-        "From 10,000 to 100,000 cases",
-        "Cases",
-        "Command",
-        "Wall at 100,000",
-        "Times",
-        "Memory",
-        "Times",
-    )
-    for number, shape in enumerate(("with ids", "all edited, no ids", "on one template")):
-        small, large = (
-            of_large_set(heldout, scratch / f"{number}-{n}", n, shape) for n in (10_000, 100_000)
-        )
-        for name, cost in large.items():
-            row(
-                shape,
-                f"`{name}`",
-                f"{cost.wall:.1f} s",
-                f"{cost.wall / small[name].wall:.1f}",
-                f"{cost.memory:.0f} MB",
-                f"{cost.memory / small[name].memory:.1f}",
-            )
-
-
-def case_formats(heldout: str, scratch: Path) -> None:
-    cases = make_cases(100_000, Prose(2).sentence, ids=True)
-    runs = {}
-    for extension in ("jsonl", "json", "csv", "yaml"):
-        adopt(heldout, scratch / extension, cases, extension)
-        runs[extension] = partial(once, scratch / extension, [heldout, "diff"])
-    table("`diff` on 100,000 cases, by format", "Format", "Wall", "Against JSONL", "Memory")
-    costs = medians(3, *runs.values())
-    for name, cost in zip(runs, costs):
-        row(name, f"{cost.wall:.2f} s", f"{cost.wall / costs[0].wall:.2f}", f"{cost.memory:.0f} MB")
-
-
-SCENARIOS = [a_usual_repository, the_demo, large_sets, case_formats]
+SCENARIOS = [a_usual_repository, the_demo]

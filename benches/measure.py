@@ -1,11 +1,13 @@
 """Runs whole processes and measures them."""
 
+import multiprocessing
 import os
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +19,15 @@ class Cost:
     memory: float  # peak megabytes
 
 
+# A child's peak memory starts at its parent's, so the parent must not be the one with the inputs.
+LAUNCHER = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
 def once(folder: Path, command: Sequence[str], env: Mapping[str, str] | None = None) -> Cost:
+    return LAUNCHER.submit(launch, folder, command, env).result()
+
+
+def launch(folder: Path, command: Sequence[str], env: Mapping[str, str] | None) -> Cost:
     """Exit status 1 is a verdict, or ripgrep's "no match". Any other failure ends the benchmark."""
     environment = {**os.environ, **(env or {})}
     start = time.perf_counter()

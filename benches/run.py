@@ -11,8 +11,9 @@ from pathlib import Path
 import commands
 import compare
 import scan
+import sets
 
-MODULES = (scan, commands, compare)
+MODULES = (scan, commands, sets, compare)
 SCENARIOS = {one.__name__: one for module in MODULES for one in module.SCENARIOS}
 
 

@@ -129,6 +129,11 @@ def scan_speed(heldout: str, folder: Path) -> None:
     ours, indexing, plain = bench.costs(many, start, few)
     ratio("100,000 cases", ours.cpu, ours.memory, "1,000 cases", plain.cpu)
     ratio("The same, less start-up", ours.cpu - indexing.cpu, ours.memory, "1,000 cases", plain.cpu)
+    copies = [f"copy{number}" for number in range(4)]
+    for name in copies:
+        (folder / name).hardlink_to(folder / text)
+    ours, plain = bench.costs(many + copies, few + copies)
+    ratio("100,000 cases, on 1 GB", ours.cpu, ours.memory, "1,000 cases", plain.cpu)
 
 
 def scan_texts(heldout: str, folder: Path) -> None:

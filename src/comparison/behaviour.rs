@@ -18,17 +18,6 @@ pub enum BehaviourTest {
     LowerThan,
 }
 
-impl BehaviourTest {
-    pub fn field(self) -> &'static str {
-        match self {
-            Self::MustPass => "must_pass",
-            Self::SameAs => "same_as",
-            Self::HigherThan => "higher_than",
-            Self::LowerThan => "lower_than",
-        }
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct BehaviourFailure {
     pub test: BehaviourTest,

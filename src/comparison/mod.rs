@@ -16,7 +16,7 @@ pub use limits::Breach;
 
 use crate::cases::CaseSet;
 use crate::config::SetPolicy;
-use crate::report::{ComparisonReport, Finding, Score, ScoredPart, ScoredSplit, ShownCase};
+use crate::report::{ComparisonReport, Finding, ScoredPart, ShownCase};
 use crate::results::{Cell, Ground, Objection, Results, Scope};
 use crate::wording::count;
 use metrics::Metrics;
@@ -78,16 +78,6 @@ impl Comparison {
     pub fn objections_on(&self, ground: Ground, set: &str) -> Vec<Finding> {
         let objections = self.objections.iter().filter(|objection| objection.ground == ground);
         objections.map(|objection| objection.finding(set)).collect()
-    }
-
-    /// The headline on the held-out cases. Only a release with complete results has it.
-    pub fn held_out_total(&self) -> Option<&Score> {
-        self.report.scores.iter().find(|score| score.split == ScoredSplit::HeldOut)
-    }
-
-    /// The smallest change in that total that the held-out cases can detect.
-    pub fn held_out_detectable(&self) -> Option<f64> {
-        self.report.parts.iter().find(|part| part.split == ScoredSplit::HeldOut)?.detectable
     }
 }
 

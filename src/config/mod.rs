@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use fields::{Fields, OneOrMany};
-pub use gate::{Costs, Gate, Limit, Metric};
+pub use gate::{Costs, Gate, Limit};
 
 /// The policy's usual file name.
 pub const FILE_NAME: &str = "heldout.toml";

@@ -18,7 +18,7 @@ use anyhow::Result;
 pub use exemptions::{Exemptions, Instead};
 pub use gate::{Gate, Occasion};
 pub use given::{Given, ResultsFile};
-pub use leaks::{Leak, Leaks, Subject, Twins};
+pub use leaks::{Leak, Leaks, Subject};
 pub use owners::Owners;
 pub use seen::{OnceOpen, WasOpen};
 pub use store::{Slot, Store};

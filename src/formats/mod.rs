@@ -97,12 +97,6 @@ pub fn for_each_record(
     (Reader::of(file, bytes).read)(file, bytes, &mut each)
 }
 
-/// Whether `1,234` in this file is a little over one. So it is where semicolons part the cells.
-pub fn has_decimal_commas(file: &str, bytes: &[u8]) -> bool {
-    let start = &bytes[..bytes.len().min(1 << 20)];
-    Format::of(file, bytes) == Format::Csv && csv::delimiter(file, &decode(start)) == b';'
-}
-
 /// Names the kinds of file that would otherwise be taken for a broken table.
 pub fn refuse_unreadable(file: &str, bytes: &[u8]) -> Result<()> {
     let kind = match bytes {

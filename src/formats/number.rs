@@ -40,7 +40,7 @@ impl fmt::Display for NumberError {
 }
 
 /// A number, or a cell that holds one: `0.5`, `0,5`, `1,234.5`, `1.234,5` or `50%`.
-/// `decimal_commas` is [`super::has_decimal_commas`], and settles `1,234`.
+/// `decimal_commas` settles `1,234`: it is so where semicolons part the cells.
 pub fn number(value: &Value, decimal_commas: bool) -> Result<f64, NumberError> {
     let (Value::Number(text) | Value::Text(text)) = value else {
         return Err(NumberError::NotANumber);

@@ -28,7 +28,6 @@ const DAMAGED: &str = "not a readable workbook: it is damaged, cut short or has 
 pub const SHEET: &str = "sheet ";
 
 pub struct Sheet {
-    pub name: String,
     pub records: Vec<Record>,
     /// The text of every row, titles and header too, with its number from 0.
     pub lines: Vec<(u32, String)>,
@@ -72,7 +71,7 @@ fn read(bytes: &[u8]) -> Result<Vec<Sheet>, &'static str> {
             |row: &Vec<Value>| Vec::from_iter(row.iter().filter_map(Value::scalar)).join("\t");
         let lines = numbers.iter().copied().zip(rows.iter().map(line)).collect();
         let records = name_cells(&name, numbers, rows, &mut budget)?;
-        sheets.push(Sheet { name, records, lines });
+        sheets.push(Sheet { records, lines });
     }
     Ok(sheets)
 }

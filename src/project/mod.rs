@@ -19,7 +19,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 pub use eval_set::EvalSet;
-pub use files::{SetFiles, read_file};
+pub use files::read_file;
 pub use home::Home;
 pub use snapshot::Snapshot;
 pub use watch::Watch;

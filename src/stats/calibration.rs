@@ -12,8 +12,6 @@ const BINS: usize = 10;
 pub struct Calibration {
     /// The bins that are not empty.
     pub bins: Vec<Bin>,
-    /// The smallest p-value of a bin that is over the limit.
-    pub p: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -68,7 +66,5 @@ pub fn calibration(
         }
     };
     let filled = members.iter().enumerate().filter(|(_, rows)| !rows.is_empty());
-    let bins: Vec<_> = filled.map(describe).collect();
-    let over = bins.iter().filter(|bin| bin.over_limit);
-    Calibration { p: over.map(|bin| bin.p * bins.len() as f64).fold(1.0, f64::min), bins }
+    Calibration { bins: filled.map(describe).collect() }
 }

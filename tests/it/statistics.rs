@@ -104,7 +104,9 @@ fn call(function: &str, input: Input) -> Value {
                     "low": bin.observed.low, "high": bin.observed.high,
                 })
             });
-            json!({"bins": bins.collect::<Value>(), "p": got.p})
+            let over = got.bins.iter().filter(|bin| bin.over_limit);
+            let p = over.map(|bin| bin.p * got.bins.len() as f64).fold(1.0, f64::min);
+            json!({"bins": bins.collect::<Value>(), "p": p})
         }
         "gate" => gate(&input.get::<Vec<Value>>("checks")),
         "detectable" => json!(stats::detectable(input.spread(input.get("n")), stats::TAIL)),

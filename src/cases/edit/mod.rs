@@ -20,7 +20,7 @@ use anyhow::{Result, anyhow};
 
 pub use append::append;
 pub use marks::set_marks;
-pub use select::{Locate, select};
+pub use select::select;
 pub use transplant::transplant;
 
 use super::read::layout::Shape;

@@ -2,6 +2,7 @@
 
 use crate::output::{Spot, inert, spots};
 use crate::report::{Level, Report};
+use crate::rules;
 
 /// The runner shows this many errors of a step, and as many warnings.
 const MOST: usize = 10;
@@ -37,7 +38,7 @@ fn of_spot(report: &Report, spot: &Spot) -> String {
     }
     let place = finding.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
     properties.push(("title", format!("{}{place}", finding.rule)));
-    let [message, fix] = [spot.message(), spot.fix()]
+    let [message, fix] = [spot.message(), spot.fix(&rules::help())]
         .map(|text| text.chars().take(MOST_CHARACTERS).collect::<String>());
     command(finding.level, &properties, &format!("{message}\nFix: {fix}"))
 }

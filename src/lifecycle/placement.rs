@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
-use super::units::{Ties, units};
+use super::units::{Ties, examples, units};
 use crate::cases::{Case, hash};
 use crate::facts::Targets;
 use crate::matching::{Kind, Matcher, Overlap};
@@ -83,8 +83,12 @@ impl Newcomers {
 
     /// Each unit that has a new case: its new cases, and the cases that it has besides.
     pub fn units(&self, ties: Ties) -> Vec<(Vec<usize>, Vec<&Case>)> {
+        self.units_by(&self.overlaps, ties)
+    }
+
+    fn units_by(&self, overlaps: &[Overlap], ties: Ties) -> Vec<(Vec<usize>, Vec<&Case>)> {
         let cases: Vec<_> = self.cases.iter().collect();
-        let parted = units(&cases, self.own, &self.overlaps, ties).into_iter().map(|unit| {
+        let parted = units(&cases, self.own, overlaps, ties).into_iter().map(|unit| {
             let (new, old): (Vec<_>, Vec<_>) = unit.into_iter().partition(|&i| self.is_new[i]);
             (new, old.into_iter().map(|position| cases[position]).collect())
         });
@@ -113,8 +117,15 @@ impl Newcomers {
     fn choose_with(&self, ties: Ties, held: &[&Case], wanted: usize) -> Vec<usize> {
         let (mut chosen, mut free) = (Vec::new(), Vec::new());
         let leaked = self.first_sightings();
-        let was_seen = |position: &usize| leaked.contains_key(position) || self.was_open(*position);
-        for (new, old) in self.units(ties) {
+        // An example stays open. Tied to all that quote it, it would leave nothing to hold out.
+        let mut examples = examples(&self.overlaps, self.own);
+        examples.retain(|case| self.is_new[*case] || self.cases[*case].split.is_open());
+        let mut overlaps = self.overlaps.clone();
+        overlaps.retain(|overlap| !examples.contains(&overlap.found));
+        let was_seen = |case: &usize| {
+            leaked.contains_key(case) || self.was_open(*case) || examples.contains(case)
+        };
+        for (new, old) in self.units_by(&overlaps, ties) {
             if new.iter().any(was_seen) || old.iter().any(|c| c.split.is_open()) {
                 continue;
             }

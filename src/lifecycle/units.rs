@@ -1,6 +1,6 @@
 //! Cases that must stay on one side together.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use petgraph::unionfind::UnionFind;
 
 use crate::cases::Case;
@@ -43,4 +43,16 @@ pub fn units(cases: &[&Case], own: usize, overlaps: &[Overlap], ties: Ties) -> V
     members.sort_unstable();
     let units = members.chunk_by(|a, b| a.0 == b.0);
     units.map(|unit| unit.iter().map(|&(_, position)| position).collect()).collect()
+}
+
+/// The cases that most of a set's `own` cases quote, as in a system prompt that they share.
+pub fn examples(overlaps: &[Overlap], own: usize) -> HashSet<usize> {
+    // Near copies quote each other, which cancels out.
+    let mut quotes = HashMap::<usize, isize>::default();
+    for overlap in overlaps.iter().filter(|overlap| overlap.kind.is_copy()) {
+        *quotes.entry(overlap.found).or_default() += 1;
+        *quotes.entry(overlap.a + overlap.b - overlap.found).or_default() -= 1;
+    }
+    let is_most = |count: isize| count > 1 && 2 * count > own as isize;
+    quotes.into_iter().filter_map(|(case, count)| is_most(count).then_some(case)).collect()
 }

@@ -16,6 +16,7 @@ use crate::value::Value;
 const SAME_OWN_TEXT: f32 = 0.4;
 const SAME_LETTERS: f64 = 0.66;
 const CANDIDATES: usize = 3;
+const ROUNDS: usize = 4;
 /// What shares no seed is compared letter by letter, if it is short and there are few such pairs.
 const LONGEST_UNSEEDED: usize = 64;
 const MOST_UNSEEDED_PAIRS: usize = 4_000_000;
@@ -41,11 +42,16 @@ pub fn pair_edits(removed: &[&Value], added: &[&Value]) -> Vec<(usize, usize)> {
 
     let mut pairing =
         Pairing { old: vec![None; removed.len()], is_taken: vec![false; added.len()] };
-    let candidates =
-        added.par_iter().enumerate().map_init(Aligner::default, |aligner, (new, text)| {
-            seeded(&patterns, &seeds, aligner, new, text)
+    // A few inputs that resemble all the others take every candidate's place, until they are paired.
+    for _ in 0..ROUNDS {
+        let left = added.par_iter().enumerate().filter(|(new, _)| !pairing.is_taken[*new]);
+        let candidates = left.map_init(Aligner::default, |aligner, (new, text)| {
+            seeded(&patterns, &seeds, &pairing, aligner, new, text)
         });
-    pairing.take(candidates.flatten_iter().collect());
+        if !pairing.take(candidates.flatten_iter().collect()) {
+            break;
+        }
+    }
     pairing.take(unseeded(&patterns, &added, &pairing));
     pairing.old.into_iter().enumerate().filter_map(|(old, new)| Some((old, new?))).collect()
 }
@@ -56,20 +62,23 @@ struct Pairing {
 }
 
 impl Pairing {
-    /// Takes the closest pairs first.
-    fn take(&mut self, mut pairs: Vec<Pair>) {
+    /// Takes the closest pairs first. Says whether it took any, and more could be made.
+    fn take(&mut self, mut pairs: Vec<Pair>) -> bool {
+        let has_any = !pairs.is_empty();
         pairs.par_sort_by(|a, b| b.0.total_cmp(&a.0));
         for (_, old, new) in pairs {
             if self.old[old].is_none() && !self.is_taken[new] {
                 (self.old[old], self.is_taken[new]) = (Some(new), true);
             }
         }
+        has_any && self.old.contains(&None)
     }
 }
 
 fn seeded(
     patterns: &[Pattern],
     seeds: &Seeds,
+    pairing: &Pairing,
     aligner: &mut Aligner,
     new: usize,
     text: &[u8],
@@ -79,7 +88,8 @@ fn seeded(
         votes.entry(seed.pattern as usize).or_insert((0, seed.offset.into(), at)).0 +=
             usize::from(seed.length);
     });
-    let mut leaders: Vec<_> = votes.into_iter().collect();
+    let is_free = |number: usize| pairing.old[patterns[number].source].is_none();
+    let mut leaders: Vec<_> = votes.into_iter().filter(|(number, _)| is_free(*number)).collect();
     leaders.sort_unstable_by_key(|(number, (votes, ..))| (std::cmp::Reverse(*votes), *number));
     let pair = |(number, (_, offset, at)): (usize, (usize, usize, usize))| {
         let pattern = &patterns[number];

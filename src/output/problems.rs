@@ -47,8 +47,8 @@ impl<'a> Spot<'a> {
         message
     }
 
-    pub fn fix(&self) -> String {
-        fix_for_all(self.first, self.findings())
+    pub fn fix(&self, rules: &[RuleHelp]) -> String {
+        fix_for_all(self.first, self.findings(), rules)
     }
 
     fn findings(&self) -> impl Iterator<Item = &'a Finding> {
@@ -87,9 +87,9 @@ pub(super) fn blocks(findings: &[&Finding], rules: &[RuleHelp]) -> Vec<Block> {
         let by_fix = groups(of_rule, |spot| fix_for_any_case(spot.first));
         problems.extend(at_most_a_few(by_fix).into_iter().map(|(spots, more_fixes)| {
             let first = spots[0].first;
-            let mut fix = fix_for_all(first, spots.iter().flat_map(Spot::findings));
+            let mut fix = fix_for_all(first, spots.iter().flat_map(Spot::findings), rules);
             if more_fixes {
-                fix = format!("{} Likewise for the others.", spots[0].fix());
+                fix = format!("{} Likewise for the others.", spots[0].fix(rules));
             }
             let items = spots.iter().map(Spot::text).collect();
             let tone = if first.level == Level::Error { Tone::Bad } else { Tone::Warning };
@@ -127,14 +127,18 @@ fn fix_for_any_case(finding: &Finding) -> String {
     }
 }
 
-fn fix_for_all<'a>(first: &Finding, findings: impl Iterator<Item = &'a Finding>) -> String {
+fn fix_for_all<'a>(
+    first: &Finding,
+    findings: impl Iterator<Item = &'a Finding>,
+    rules: &[RuleHelp],
+) -> String {
     let ids: Vec<_> = distinct_cases(findings).into_iter().map(shell_word).collect();
     match ids.len() {
         0 | 1 => first.fix.clone(),
         2..=MOST_IDS if !ids.concat().contains('`') => {
             fix_for_any_case(first).replacen(ANY_CASE, &ids.join(" "), 2)
         }
-        _ if first.rule.starts_with("leak-") => {
+        _ if rules.iter().any(|rule| rule.id == first.rule && rule.is_leak) => {
             fix_for_any_case(first).replace(ANY_CASE, "--leaked")
         }
         _ => fix_for_any_case(first),

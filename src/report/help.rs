@@ -5,6 +5,8 @@ pub struct RuleHelp {
     pub id: &'static str,
     pub summary: &'static str,
     pub reason: Reason,
+    /// Whether `retire --leaked` mends its findings.
+    pub is_leak: bool,
     /// In Markdown.
     pub page: &'static str,
 }

@@ -106,7 +106,13 @@ pub const DROPS_IN_QUALITY: [&str; 3] = [regression::RULE.id, limit::RULE.id, ca
 
 /// What outputs may know of the rules.
 pub fn help() -> Vec<RuleHelp> {
-    let help = |&Rule { id, summary, reason, page, .. }| RuleHelp { id, summary, reason, page };
+    let help = |&Rule { id, summary, reason, page, .. }| RuleHelp {
+        id,
+        summary,
+        reason,
+        is_leak: SEEN.contains(&id),
+        page,
+    };
     RULES.iter().map(help).collect()
 }
 

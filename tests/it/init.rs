@@ -226,3 +226,18 @@ fn a_lock_that_git_ignores_is_pointed_out() {
     repo.git(&["add", "--force", "heldout.lock"]);
     repo.heldout(&["bump"]).exits(0).never_says("--force");
 }
+
+#[test]
+fn examples_in_a_shared_system_prompt_stay_open_and_tie_no_other_case() {
+    let system =
+        format!("Route these as shown. {}", Vec::from_iter((0..3).map(invented)).join(" "));
+    let chats = |ending: &str| {
+        let user = |seed| json!({"role": "user", "content": invented(seed) + ending});
+        let chat = |seed| json!({"input": [{"role": "system", "content": system}, user(seed)]});
+        jsonl(&Vec::from_iter((0..60).map(chat)))
+    };
+    let repo = with_cases(&chats(""));
+    repo.heldout(&["init"]).exits(0).says("held out 15").says("check` passes");
+    repo.commit("Adopt").branch("edit").write(CASES, chats(" Thanks"));
+    repo.heldout(&["bump"]).exits(0).says("60 edited").says("15 of 60 held out");
+}

@@ -59,6 +59,16 @@ fn one_line_that_holds_many_cases_reads_as_one_problem() {
 }
 
 #[test]
+fn the_fix_for_many_seen_cases_is_a_command_that_can_be_pasted() {
+    let seen = |n| {
+        let finding = Finding::new("Seen.", format!("Run `heldout retire T-{n}`."));
+        Finding { rule: "seen-case-held-out".to_owned(), ..finding.of_case(&format!("T-{n}")) }
+    };
+    let report = Report { findings: (0..9).map(seen).collect(), ..Report::new(Command::Check) };
+    assert!(human(&report).contains("Fix: Run `heldout retire --leaked`."));
+}
+
+#[test]
 fn commands_that_judge_nothing_do_not_say_passed() {
     let repo = Repo::adopted();
     repo.replace(CASES, "April", "May");

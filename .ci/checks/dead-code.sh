@@ -4,7 +4,7 @@ set -euo pipefail
 
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
-cp -r Cargo.toml Cargo.lock README.md src "$copy"
+cp -R Cargo.toml Cargo.lock README.md src "$copy"
 {
   echo '#![deny(dead_code)] #![allow(unused_imports)]'
   sed -E '/mod (cli|commands);/! s/^pub mod/mod/' src/lib.rs

@@ -12,6 +12,7 @@ use sha2::{Digest as _, Sha256};
 use super::Content;
 use crate::lock::Fingerprint;
 use crate::split::Split;
+use crate::text::unix_line_ends;
 use crate::value::Value;
 
 pub type Digest = [u8; 32];
@@ -137,12 +138,4 @@ impl Serialize for Canonical<'_> {
 
 fn to_json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("text keys and values always serialise")
-}
-
-fn unix_line_ends(text: &str) -> Cow<'_, str> {
-    if text.contains('\r') {
-        text.replace("\r\n", "\n").replace('\r', "\n").into()
-    } else {
-        text.into()
-    }
 }

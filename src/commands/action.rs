@@ -17,9 +17,9 @@ use crate::facts::Occasion;
 use crate::github::api::{self, Api};
 use crate::github::comment::{Comment, Posted};
 use crate::github::event::{Event, Kind, PullRequest, WorkflowRun};
+use crate::github::inputs::Inputs;
 use crate::github::remote::Remote;
-use crate::github::runner::{self, Inputs};
-use crate::github::{annotations, base, relay};
+use crate::github::{annotations, base, relay, runner, token};
 use crate::output::{self, markdown, terminal};
 use crate::project::Home;
 use crate::report::{Command, Level, Report, SetReport, Verdict};
@@ -32,12 +32,12 @@ pub(super) fn run() -> Result<ExitCode> {
     runner::ensure_present()?;
     let event = match runner::enter_workspace().and_then(|()| Event::from_env()) {
         Ok(event) => event,
-        Err(error) => return fail(&runner::describe(&error)),
+        Err(error) => return fail(&token::describe(&error)),
     };
     let config = Inputs::config();
     let state = config.with_file_name(STATE_FOLDER);
     if let (Kind::WorkflowRun(run), Some(report)) = (&event.kind, Inputs::report()) {
-        return post_for(run, &report).or_else(|error| fail(&runner::describe(&error)));
+        return post_for(run, &report).or_else(|error| fail(&token::describe(&error)));
     }
     // Not even a crash may leave an earlier run's comment standing.
     let judged = std::panic::catch_unwind(|| judge(&event, &config, &state)).unwrap_or_else(|_| {
@@ -46,7 +46,7 @@ pub(super) fn run() -> Result<ExitCode> {
     let (comment, status) = match judged {
         Ok(report) => (Comment::of_report(&report), publish(&report, &config, &state)?),
         Err(error) => {
-            let error = runner::describe(&error);
+            let error = token::describe(&error);
             (Comment::of_failure(&error), fail(&error)?)
         }
     };
@@ -173,7 +173,7 @@ fn post_for(run: &WorkflowRun, report: &Path) -> Result<ExitCode> {
     }
     let comment = match relay::read_report(report, run) {
         Ok(report) => Comment::of_report(&report),
-        Err(error) => Comment::of_failure(&runner::describe(&error)),
+        Err(error) => Comment::of_failure(&token::describe(&error)),
     };
     let api = Api::from_env()?;
     let pulls = relay::pull_requests(&api, run)?;
@@ -203,7 +203,7 @@ fn log(line: &str) -> Result<()> {
 
 fn warn_if_failed(what: &str, outcome: Result<()>) {
     if let Err(error) = outcome {
-        let warning = format!("{what}. Cause: {}", runner::describe(&error));
+        let warning = format!("{what}. Cause: {}", token::describe(&error));
         print(annotations::of_run(Level::Warning, &warning).as_bytes()).ok();
     }
 }

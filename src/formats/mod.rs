@@ -49,8 +49,10 @@ struct Reader {
     extensions: &'static [&'static str],
     /// Whether a file with another extension, and this start, is of this kind.
     begins: fn(&[u8]) -> bool,
-    read: fn(&str, &[u8], &mut dyn FnMut(Record) -> Result<()>) -> Result<()>,
+    read: fn(&str, &[u8], Each) -> Result<()>,
 }
+
+type Each<'a> = &'a mut dyn FnMut(Record) -> Result<()>;
 
 const READERS: &[Reader] =
     &[xlsx::READER, parquet::READER, yaml::READER, json::READER, csv::READER];

@@ -10,7 +10,7 @@ use parquet::schema::types::Type;
 use sha2::{Digest, Sha256};
 
 use super::limits::{self, Budget};
-use super::{Format, Reader, Record, guarded, number};
+use super::{Each, Format, Reader, Record, guarded, number};
 use crate::place::Place;
 use crate::value::Value;
 
@@ -24,7 +24,7 @@ pub(super) const READER: Reader = Reader {
 pub const DAMAGED: &str = "not a readable Parquet file: it is damaged, cut short, encrypted or has \
                        a column of a rare type. Write it again, or save it as JSONL";
 
-fn for_each(file: &str, bytes: &[u8], each: &mut dyn FnMut(Record) -> Result<()>) -> Result<()> {
+fn for_each(file: &str, bytes: &[u8], each: Each) -> Result<()> {
     let fail = |problem| anyhow!("{file}: {problem}");
     let reader = guarded(|| open(bytes)).unwrap_or(Err(DAMAGED)).map_err(fail)?;
     let mut rows =

@@ -14,7 +14,7 @@ use granit_parser::{
 use super::limits::{self, Budget};
 use super::outline::{REPEATED_KEY, repeated_key};
 use super::{
-    Anchor, Document, Format, Lines, Outline, Reader, Record, Style, decode, error_at, number,
+    Anchor, Document, Each, Format, Lines, Outline, Reader, Record, Style, decode, error_at, number,
 };
 use crate::value::Value;
 
@@ -25,7 +25,7 @@ pub(super) const READER: Reader = Reader {
     read: for_each,
 };
 
-fn for_each(file: &str, bytes: &[u8], each: &mut dyn FnMut(Record) -> Result<()>) -> Result<()> {
+fn for_each(file: &str, bytes: &[u8], each: Each) -> Result<()> {
     let text = decode(bytes);
     let mut lines = Lines::new(&text);
     for Document { value, outline } in documents(file, &text)? {
@@ -256,6 +256,12 @@ fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Value {
     } else {
         plain(text)
     }
+}
+
+/// Whether some version of YAML reads this word, without quotes, as other than text.
+pub fn is_keyword(word: &str) -> bool {
+    let keywords = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+    keywords.iter().any(|keyword| word.eq_ignore_ascii_case(keyword))
 }
 
 /// What a scalar without quotes means.

@@ -11,7 +11,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-use super::runner::{Token, required, variable};
+use super::runner::{required, variable};
+use super::token::Token;
 
 /// GitHub gives up on a request after 10 seconds.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::api::{Api, retrying, unless_refused};
 use super::event::PullRequest;
-use super::runner::Inputs;
+use super::inputs::Inputs;
 use crate::output::markdown;
 use crate::report::{Finding, Report, SetReport, Verdict};
 use crate::rules;

@@ -2,6 +2,8 @@
 
 pub mod workflow;
 pub mod runner;
+pub mod inputs;
+pub mod token;
 pub mod annotations;
 pub mod event;
 pub mod remote;

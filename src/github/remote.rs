@@ -8,7 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::runner::{Token, variable};
+use super::runner::variable;
+use super::token::Token;
 use crate::source::{Git, Repository, Revision};
 use crate::wording::code;
 

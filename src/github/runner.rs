@@ -1,66 +1,12 @@
 //! What the runner tells a step through its environment, and the files through which a step answers.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-
-use crate::wording::code;
+use anyhow::{Context, Result, ensure};
 
 /// The runner drops a summary of over 1 MiB whole.
 pub const SUMMARY_BYTES: usize = 1_000_000;
-
-/// The inputs of action.yml. Paths are relative to the workspace.
-pub struct Inputs {
-    pub base: Option<String>,
-    pub base_results: Option<PathBuf>,
-    pub head_results: Option<PathBuf>,
-    pub require_results: bool,
-}
-
-impl Inputs {
-    pub fn from_env() -> Result<Self> {
-        switch("comment")?;
-        Ok(Self {
-            base: input("base"),
-            base_results: input("base-results").map(PathBuf::from),
-            head_results: input("head-results").map(PathBuf::from),
-            require_results: switch("require-results")?.unwrap_or(false),
-        })
-    }
-
-    // These are needed even to report that another input is wrong.
-
-    pub fn config() -> PathBuf {
-        input("config").as_deref().unwrap_or(crate::config::FILE_NAME).into()
-    }
-
-    pub fn set() -> Option<String> {
-        input("set")
-    }
-
-    pub fn report() -> Option<PathBuf> {
-        input("report").map(PathBuf::from)
-    }
-
-    pub fn comment() -> bool {
-        !matches!(switch("comment"), Ok(Some(false)))
-    }
-}
-
-fn input(name: &str) -> Option<String> {
-    variable(&format!("INPUT_{}", name.to_uppercase()))
-}
-
-fn switch(name: &str) -> Result<Option<bool>> {
-    let parse = |value: String| match value.to_lowercase().parse() {
-        Ok(on) => Ok(on),
-        Err(_) => bail!("the input `{name}` is {}. Write `true` or `false`.", code(value)),
-    };
-    input(name).map(parse).transpose()
-}
 
 /// The runner sets what is absent to the empty string.
 pub(super) fn variable(name: &str) -> Option<String> {
@@ -98,35 +44,6 @@ pub fn hand_over(folder: &Path) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The `github-token` input. It has neither `Debug` nor `Display`, so it cannot be printed by slip.
-pub struct Token(String);
-
-impl Token {
-    pub fn from_env() -> Option<Self> {
-        input("github-token").map(Self)
-    }
-
-    pub(super) fn secret(&self) -> Result<&str> {
-        let fits_a_header = self.0.bytes().all(|byte| byte.is_ascii_graphic());
-        ensure!(fits_a_header, "the input `github-token` has a space or a line end in it");
-        Ok(&self.0)
-    }
-
-    /// The credentials of HTTP basic authentication, which git uses.
-    pub(super) fn basic(&self) -> String {
-        BASE64_STANDARD.encode(format!("x-access-token:{}", self.0))
-    }
-}
-
-/// An error with its causes, and without the token, which a server or a proxy may have echoed.
-pub fn describe(error: &anyhow::Error) -> String {
-    let text = format!("{error:#}");
-    match Token::from_env() {
-        Some(token) => text.replace(&token.basic(), "***").replace(&token.0, "***"),
-        None => text,
-    }
 }
 
 pub fn write_summary(markdown: &str) -> Result<()> {

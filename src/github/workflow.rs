@@ -1,5 +1,6 @@
 //! The workflow that `heldout init` writes.
 
+use crate::formats::yaml;
 use crate::wording::shell_word;
 
 /// Stands for the owner until a release gives the action a home. No account can take this name.
@@ -137,11 +138,8 @@ fn eval_steps(config: Option<&str>, state: &str) -> String {
 /// Bare where YAML reads it as that string, and otherwise quoted: a JSON string is a YAML string.
 fn yaml_string(text: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || " -_./()$\"".contains(c);
-    let is_keyword = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"]
-        .iter()
-        .any(|keyword| keyword.eq_ignore_ascii_case(text));
     let starts_as_a_word = text.trim_start_matches('.').starts_with(char::is_alphabetic);
-    if starts_as_a_word && !is_keyword && text.chars().all(is_plain) {
+    if starts_as_a_word && !yaml::is_keyword(text) && text.chars().all(is_plain) {
         text.to_owned()
     } else {
         serde_json::Value::from(text).to_string()

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 
+use super::gram::short_key;
 use super::pattern::Pattern;
 use super::weights::FULL;
 
@@ -120,8 +121,7 @@ impl Aligner {
     }
 
     fn slot(&self, gram: &[u8; SHORTEST_TILE]) -> usize {
-        (u32::from_le_bytes(*gram).wrapping_mul(0x9E37_79B1) >> 16) as usize
-            & (self.heads.len() - 1)
+        (short_key(gram) >> 16) as usize & (self.heads.len() - 1)
     }
 
     fn take(&mut self, tile: Tile) {

@@ -17,3 +17,9 @@ pub(super) fn key(seed: &[u8]) -> u32 {
     }
     (hash >> 32) as u32
 }
+
+/// For four symbols, the fewest that count as agreement. Its leading bits are the best mixed.
+#[inline(always)]
+pub(super) fn short_key(gram: &[u8; 4]) -> u32 {
+    u32::from_le_bytes(*gram).wrapping_mul(0x9E37_79B1)
+}

@@ -138,8 +138,8 @@ impl Matcher<'_> {
 
     /// Drops what is better explained as a copy of an open case.
     pub(super) fn prefer_open_cases(&self, found: &mut Vec<Evidence>) {
-        let is_copy = |it: &Evidence| it.kind <= Kind::Near;
-        let open = found.iter().filter(|it| is_copy(it) && self.families[it.family].has_open_case);
+        let open =
+            found.iter().filter(|it| it.kind.is_copy() && self.families[it.family].has_open_case);
         let mut open: Vec<_> =
             open.map(|it| (it.copy.symbols.clone(), it.copy.fit, it.kind)).collect();
         open.sort_by_key(|(span, ..)| span.start);

@@ -1,5 +1,6 @@
 //! A quick first look at a short pattern, for which a single seed can be all the evidence.
 
+use super::gram::short_key;
 use super::sowing::Seed;
 
 const GRAM: usize = 4;
@@ -14,7 +15,7 @@ pub(super) struct Sketch {
 }
 
 fn bit(gram: &[u8; GRAM]) -> usize {
-    (u32::from_le_bytes(*gram).wrapping_mul(0x9E37_79B1) >> (u32::BITS - BITS.ilog2())) as usize
+    (short_key(gram) >> (u32::BITS - BITS.ilog2())) as usize
 }
 
 impl Sketch {

@@ -8,6 +8,7 @@ use icu_normalizer::ComposingNormalizerBorrowed;
 
 use crate::cases::read::names;
 use crate::formats::json;
+use crate::text::unix_line_ends;
 use crate::value::Value;
 
 /// The name under which fields are ordered and matched.
@@ -41,11 +42,11 @@ pub fn wraps(outer: &Value, inner: &Value) -> bool {
 
 /// A text with one spelling of line ends and accents, which systems and harnesses rewrite.
 pub fn plain(text: &str) -> Cow<'_, str> {
-    let text = match text.is_ascii() {
-        true => text.into(),
-        false => ComposingNormalizerBorrowed::new_nfc().normalize(text),
-    };
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
+    let text = unix_line_ends(text);
+    match text.is_ascii() {
+        true => text,
+        false => ComposingNormalizerBorrowed::new_nfc().normalize(&text).into_owned().into(),
+    }
 }
 
 fn for_each_text(value: &Value, each: &mut dyn FnMut(&str)) {

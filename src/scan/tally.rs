@@ -126,7 +126,7 @@ impl Tally {
                 });
             }
             // One copy is one finding, and a passage is worth a warning only without its question.
-            let is_copied = found.iter().any(|it| it.kind <= Kind::Near);
+            let is_copied = found.iter().any(|it| it.kind.is_copy());
             found.retain(|it| it.kind != Kind::Source || !is_copied && !is_open);
             found.sort_by(|a, b| (&a.place, a.kind).cmp(&(&b.place, b.kind)));
             found.dedup_by(|later, kept| later.place == kept.place && later.kind != Kind::Id);

@@ -12,7 +12,7 @@ use crate::names;
 use crate::wording::code;
 
 /// The largest file that is read into memory whole.
-const LARGEST_FILE: u64 = 1 << 29;
+pub const LARGEST_FILE: u64 = 1 << 29;
 
 /// The whole of a file that the user named.
 pub fn read_path(path: &Path) -> Result<Vec<u8>> {

@@ -12,7 +12,7 @@ mod repository;
 mod tree;
 pub mod write;
 
-pub use disk::{on_disk, read_path};
+pub use disk::{LARGEST_FILE, on_disk, read_path};
 pub use git::{Git, REPOSITORY_VARIABLES};
 pub use globs::Globs;
 pub use listing::{Entry, Kind};

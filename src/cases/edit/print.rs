@@ -36,12 +36,11 @@ pub fn inline(value: &Value, syntax: Syntax) -> String {
 
 /// Text in quotes, unless every version of YAML reads it as text without them.
 pub fn text(text: &str, syntax: Syntax) -> String {
-    let special = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
     let is_plain = syntax == Syntax::Yaml
         && text.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && !text.ends_with(' ')
         && text.chars().all(|c| c.is_alphanumeric() || " _-./'()".contains(c))
-        && !special.iter().any(|word| text.eq_ignore_ascii_case(word));
+        && !yaml::is_keyword(text);
     if is_plain {
         return text.to_owned();
     }

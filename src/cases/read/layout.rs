@@ -94,9 +94,6 @@ impl Layout {
         for_editing: bool,
         each: Each,
     ) -> Result<Self> {
-        if bytes.len() > limits::FILE_BYTES {
-            bail!("{file}: a case file can be at most 512 MiB. Split it into several");
-        }
         formats::refuse_unreadable(file, bytes)?;
         let (records, wrapper, other_sheets, references, is_config) = Default::default();
         let mut layout =

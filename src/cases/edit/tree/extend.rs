@@ -5,6 +5,7 @@ use crate::cases::edit::patch::{self, Edit, column, end_of_line, start_of_line};
 use crate::cases::edit::print::{self, Syntax, Written};
 use crate::cases::read::layout::{Holder, Holds};
 use crate::formats::Style;
+use crate::text::unix_line_ends;
 use crate::value::Value;
 
 /// A case to add.
@@ -70,7 +71,9 @@ impl Tree<'_> {
     fn in_flow(self, item: &Item, may_span_lines: bool) -> String {
         let written = item.written.filter(|_| self.syntax == Syntax::Json);
         match written.map(|(text, outline)| &text[outline.span.clone()]) {
-            Some(raw) if may_span_lines || !raw.contains(['\r', '\n']) => self.lines(unix(raw)),
+            Some(raw) if may_span_lines || !raw.contains(['\r', '\n']) => {
+                self.lines(unix_line_ends(raw).into())
+            }
             _ => print::inline(item.value, self.syntax),
         }
     }
@@ -84,15 +87,11 @@ impl Tree<'_> {
             return self.lines(format!("{:indent$}- {printed}", ""));
         };
         let old_indent = " ".repeat(column(text, outline.lead));
-        let raw = unix(&text[outline.lead..end_of_line(text, outline.span.end)]);
+        let raw = unix_line_ends(&text[outline.lead..end_of_line(text, outline.span.end)]);
         let shifted = raw.split('\n').map(|line| match line.strip_prefix(&old_indent) {
             _ if line.is_empty() => String::new(),
             rest => format!("{:indent$}{}", "", rest.unwrap_or(line)),
         });
         shifted.collect::<Vec<_>>().join(self.line_end)
     }
-}
-
-fn unix(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
 }

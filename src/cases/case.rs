@@ -23,7 +23,7 @@ pub struct Content {
     /// Out of line, since few cases have any.
     pub links: Option<Box<Links>>,
     /// Every other field, the split's mark excepted.
-    pub other: Vec<(String, Value)>,
+    pub other: Box<[(String, Value)]>,
 }
 
 /// The ids of other cases that a case names.

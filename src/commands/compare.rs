@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::opening::{BaseChoice, open};
+use super::opening::{BaseChoice, open, open_cases};
 use crate::cases::CaseSet;
 use crate::cli::{self, Global};
 use crate::comparison::{self, Inputs};
@@ -12,8 +12,8 @@ use crate::config::{Policy, SetPolicy};
 use crate::facts::{Facts, Given};
 use crate::judge::judge;
 use crate::names;
+use crate::project::Watch;
 use crate::project::strictness::Judging;
-use crate::project::{EvalSet, Watch};
 use crate::report::{Command, Report};
 use crate::results::{Results, Scope};
 use crate::source::read_path;
@@ -21,7 +21,7 @@ use crate::split::Split;
 
 pub(super) fn run(global: &Global, args: &cli::Compare) -> Result<Report> {
     if let Some(file) = &args.of.cases {
-        let set = EvalSet::of_file(file, &SetPolicy::of(Vec::new()), Split::Dev)?;
+        let set = open_cases(file, Split::Dev)?;
         return compare(Facts::of_lone_set(&set, &Policy::default()), args, None);
     }
     let project = open(global.config.as_deref(), &BaseChoice::None)?;

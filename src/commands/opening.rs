@@ -1,12 +1,15 @@
 //! What every command does first: find the policy and the base, and load both sides.
 
+use std::mem::ManuallyDrop;
 use std::path::Path;
 
 use anyhow::{Result, bail};
 
+use crate::config::{self, SetPolicy};
 use crate::judge;
-use crate::project::{Home, Project};
+use crate::project::{EvalSet, Home, Project};
 use crate::source::{Repository, Revision};
+use crate::split::Split;
 use crate::wording::{code, shell_word};
 
 /// What to compare head with.
@@ -60,7 +63,7 @@ impl BaseChoice {
     /// The `bump` that goes with this base, for a fix to name.
     pub(super) fn bump_command(&self, config: Option<&Path>) -> String {
         let mut command = "heldout bump".to_owned();
-        if let Some(config) = config.filter(|path| *path != Path::new(crate::config::FILE_NAME)) {
+        if let Some(config) = config.filter(|path| *path != Path::new(config::FILE_NAME)) {
             command += &format!(" --config {}", shell_word(&config.to_string_lossy()));
         }
         if let Self::Fork(name) = self {
@@ -70,8 +73,16 @@ impl BaseChoice {
     }
 }
 
-pub(super) fn open(config: Option<&Path>, base: &BaseChoice) -> Result<Project> {
-    open_at(Home::find(config)?, base)
+/// What a command holds to its end. Freeing a large set case by case would only delay the answer.
+pub(super) type Kept<T> = ManuallyDrop<T>;
+
+pub(super) fn open(config: Option<&Path>, base: &BaseChoice) -> Result<Kept<Project>> {
+    open_at(Home::find(config)?, base).map(Kept::new)
+}
+
+/// The set that `--cases` names. If no case is marked, all are `unmarked`.
+pub(super) fn open_cases(file: &Path, unmarked: Split) -> Result<Kept<EvalSet>> {
+    EvalSet::of_file(file, &SetPolicy::of(Vec::new()), unmarked).map(Kept::new)
 }
 
 pub(super) fn open_at(home: Home, base: &BaseChoice) -> Result<Project> {

@@ -5,14 +5,14 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::compare::{policy_with, read_results};
-use super::opening::{BaseChoice, open};
+use super::opening::{BaseChoice, open, open_cases};
 use crate::cli::{self, Global};
 use crate::comparison::Comparison;
-use crate::config::{Policy, SetPolicy};
+use crate::config::Policy;
 use crate::facts::Facts;
 use crate::judge::judge;
 use crate::names;
-use crate::project::{EvalSet, Watch};
+use crate::project::Watch;
 use crate::report::{Command, Report};
 use crate::results::{Scope, Stamp};
 use crate::source::write;
@@ -30,7 +30,7 @@ pub(super) fn run(global: &Global, args: &cli::Record) -> Result<Report> {
     // No level or waiver makes a file that was not written a pass.
     let policy = Policy::default();
     if let Some(file) = &args.of.cases {
-        let set = EvalSet::of_file(file, &SetPolicy::of(Vec::new()), Split::Dev)?;
+        let set = open_cases(file, Split::Dev)?;
         return record(Facts::of_lone_set(&set, &policy), args, None, None, None);
     }
     let project = open(global.config.as_deref(), &BaseChoice::None)?;

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::opening::{BaseChoice, allow_reveal, open};
+use super::opening::{BaseChoice, allow_reveal, open, open_cases};
 use crate::cli::{self, Global};
-use crate::config::{Policy, SetPolicy};
+use crate::config::Policy;
 use crate::facts::{Exemptions, Facts, Instead, Leaks, Targets};
 use crate::judge::judge;
 use crate::project::EvalSet;
@@ -32,7 +32,7 @@ pub(super) fn run(global: &Global, args: &cli::Scan) -> Result<Report> {
     };
 
     if let Some(file) = &args.cases {
-        let set = EvalSet::of_file(file, &SetPolicy::of(Vec::new()), Split::HeldOut)?;
+        let set = open_cases(file, Split::HeldOut)?;
         let here = [PathBuf::from(".")];
         let paths = if args.paths.is_empty() { &here[..] } else { &args.paths };
         let targets = Targets::of_paths(paths, |path| instead_of_cases(&set, path))?;

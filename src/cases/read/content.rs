@@ -82,8 +82,7 @@ pub(in crate::cases) fn read_row_as(
             None => false,
         },
         links: (links != Links::default()).then(|| Box::new(links)),
-        // By way of a box, which drops the room that the usual fields took.
-        other: flat.fields.into_iter().filter_map(other).collect::<Box<[_]>>().into_vec(),
+        other: flat.fields.into_iter().filter_map(other).collect(),
     };
     Ok(Reading { content, split: marks::split(&marks)?, marks })
 }

@@ -13,9 +13,8 @@ use super::weights::{FULL, SHARED};
 pub(super) const WIDE_SEED: usize = 12;
 const MANY_PATTERNS: usize = 20_000;
 const SHORTEST_WIDE_PATTERN: usize = 32;
-/// Among so many, one seed is found by chance too often to be worth a look at a long pattern.
-const LEAST_WIDE_QUORUM: usize = 16;
-const SHORTEST_WIDE_STEP: usize = 6;
+/// Among so many, a short pattern's commonest seeds are found by chance too often to keep them all.
+const SHORT_PATTERNS_WIDE_STEP: usize = 4;
 /// The most patterns that share a seed, beyond a family of like cases.
 const CROWD: usize = 12;
 const LARGEST_CROWD: usize = 72;
@@ -96,7 +95,7 @@ fn offsets(pattern: &Pattern, width: usize, counts: Vec<u8>) -> impl Iterator<It
         }
     }
     let (own, is_short) = (pattern.own_length() as usize, pattern.is_short());
-    let shortest_step = if width == SEED { 1 } else { SHORTEST_WIDE_STEP };
+    let shortest_step = if is_short && width == WIDE_SEED { SHORT_PATTERNS_WIDE_STEP } else { 1 };
     let step = (own / 14).clamp(shortest_step, SEED.midpoint(width)).max(own / MOST_SEEDS);
     let least = if pattern.form == Form::Generated { FULL / 4 } else { SHARED };
     let is_own = move |at: &usize| {
@@ -161,7 +160,8 @@ pub(super) fn quorums<'a>(patterns: &[Pattern], seeds: impl Iterator<Item = &'a 
     let quorum = |(pattern, seeds): (&Pattern, usize)| {
         let own = pattern.own_length() as usize;
         let width = width_of(pattern, patterns);
-        let least = if width == SEED || pattern.is_short() { 0 } else { LEAST_WIDE_QUORUM };
+        // Among many patterns, one seed alone is no reason to align a long one.
+        let least = if width == SEED || pattern.is_short() { 0 } else { width + 1 };
         let enough = 10 + (own as f32 * (0.1 + 0.3 * pattern.wovenness())) as usize;
         // A whole copy always reaches it: each seed begins somewhere else.
         (own / 3).min(enough).max(least).min(width - 1 + seeds) as u16

@@ -1,5 +1,7 @@
 //! What the words in a path say about a file.
 
+use crate::source::{Kind, Tree};
+
 pub const EVALS: &[&str] = &[
     "eval",
     "evaluation",
@@ -53,4 +55,12 @@ pub fn says(path: &str, words: &[&str]) -> bool {
 pub fn stem(path: &str) -> &str {
     let name = path.rsplit('/').next().unwrap_or(path);
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}
+
+/// The files that are neither hidden nor litter.
+pub fn own_files(tree: &Tree) -> impl Iterator<Item = &str> {
+    let files = tree.entries().iter().filter(|entry| entry.kind == Kind::File);
+    files
+        .map(|entry| entry.name.as_str())
+        .filter(|name| !name.starts_with('.') && !name.contains("__pycache__"))
 }

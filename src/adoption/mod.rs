@@ -3,6 +3,7 @@
 mod discovery;
 mod hints;
 mod history;
+mod run_line;
 mod policy_text;
 mod second_copies;
 

@@ -83,7 +83,7 @@ impl Runs<'_> {
     /// Whoever mends the eval script sees the base fail as before, since that runs the old one.
     fn with_advice(&self, error: Error, base: Option<&Base>) -> Error {
         let is_own_script = |name: &&String| {
-            self.command.split(|c: char| c.is_whitespace() || "\"'".contains(c)).any(|w| w == *name)
+            self.store.set.policy.runs(name)
                 && !self.store.set.files.all().any(|shared| shared == *name)
         };
         match base.and_then(|base| base.changed.iter().find(is_own_script)) {

@@ -48,6 +48,8 @@ struct Gate<'a> {
     tests: Vec<Test>,
     /// For each part, the p-value for more errors and the spread of the headline.
     headlines: Vec<(Option<f64>, Option<Spread>)>,
+    /// The recall of the class that matters, on the open cases.
+    recall: Option<(Score, Spread)>,
 }
 
 pub fn apply(inputs: &Inputs, metrics: &Metrics, parts: &[Part]) -> Result<Comparison, Objection> {
@@ -56,6 +58,7 @@ pub fn apply(inputs: &Inputs, metrics: &Metrics, parts: &[Part]) -> Result<Compa
         comparison: Comparison::default(),
         tests: Vec::new(),
         headlines: Vec::new(),
+        recall: None,
     };
     let limits = inputs.policy.gate.limits.iter();
     gate.comparison.breaches.extend(limits.filter_map(|l| limits::unusable(l, inputs, metrics)));
@@ -79,6 +82,13 @@ pub fn apply(inputs: &Inputs, metrics: &Metrics, parts: &[Part]) -> Result<Compa
             comparison.more_errors.push(part.clone());
         }
     }
+    comparison.report.caveats.extend(gate.recall.map(|(score, spread)| {
+        let drop = stats::detectable(spread, main).map(|drop| (drop * 100.0).round() / 100.0);
+        let drop = drop.map_or("hardly any drop".to_owned(), |drop| {
+            format!("a drop of about {}", score.unit.amount(drop))
+        });
+        format!("In the {}, the open cases can detect {drop}.", score.metric_in_words())
+    }));
     comparison.report.calibration = calibration.map(|(limit, calibration)| {
         let failed = calibration.bins.iter().filter(|bin| calibration.fails(bin, main));
         let failed = failed.map(|bin| bin.bin).collect();
@@ -119,6 +129,11 @@ impl Gate<'_> {
                 continue;
             }
             let reading = Reading::new(inputs, metric, part, &part.cases);
+            if is_open && metric.is_named("recall") && reading.positives().is_some() {
+                let spread = reading.gain(None).and_then(|gain| gain.spread);
+                self.recall = spread
+                    .map(|spread| (reading.score(None), Spread { pass_fail: true, ..spread }));
+            }
             // Harnesses often report the verdict again, under the grader's name.
             let is_echo = matches!(metric.method, Method::Score(_)) && reading.repeats(&headline);
             if matters || !is_echo {
@@ -167,6 +182,11 @@ impl Gate<'_> {
         }
         match self.take(metric, part, None, reading) {
             Some(score) if metric.is_gated() && score.head.estimate.is_none() => {
+                if let ("precision", Some(class)) = (&*score.metric, &score.class) {
+                    let message = format!("predicts {} for no {split} case.", code(class));
+                    let fix = "Repair what broke: every case of the class is missed.";
+                    return Err(inputs.head.object(Ground::Incomplete, &message, fix));
+                }
                 let name = score.metric_in_words();
                 let message = format!("leaves the {name} undefined on the {split} cases.");
                 let fix = "Check that some case counts towards it, or gate on another metric.";

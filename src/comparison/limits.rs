@@ -89,7 +89,10 @@ pub fn unusable(limit: &Limit, inputs: &Inputs, metrics: &Metrics) -> Option<Bre
     };
     let Some(metric) = metrics.all.iter().find(|metric| metric.is_named(&limit.metric)) else {
         let scores: Vec<_> = inputs.head.runs.scores.keys().cloned().collect();
-        return refuse("head's results do not have it", &how_to_get(&limit.metric, &scores));
+        return refuse(
+            "head's results do not have it",
+            &how_to_get(&limit.metric, &scores, &inputs.policy.gate),
+        );
     };
     if let Some(tag) = &limit.tag
         && !inputs.set.cases.iter().any(|case| case.content().tags.contains(tag))

@@ -131,7 +131,8 @@ impl Metrics {
         let Some(headline) = gate.metric.as_deref().or(usual).or(only) else {
             let message = format!("has no `pass` or `score`, but {}.", some_of(&scores, 8));
             let fix = "Name the headline with `metric` in the set's `gate`.";
-            let nothing = "Give each row a `pass` or a `score`, or each case an `expected` value.";
+            let nothing = "Give each row a `pass` or a `score`. To have its `prediction` judged, give \
+                each case an `expected` value, or name that field in the set's `fields`.";
             return Err(match scores.is_empty() {
                 true => head.object(Ground::Incomplete, "has no scores.", nothing),
                 false => head.object(Ground::Incomplete, &message, fix),
@@ -141,7 +142,11 @@ impl Metrics {
         for (name, role) in declared.chain([(headline, Role::Headline)]) {
             let Some(metric) = all.iter_mut().find(|metric| metric.is_named(name)) else {
                 let message = format!("has no {}, which the gate depends on.", code(name));
-                return Err(head.object(Ground::Incomplete, &message, how_to_get(name, &scores)));
+                return Err(head.object(
+                    Ground::Incomplete,
+                    &message,
+                    how_to_get(name, &scores, gate),
+                ));
             };
             metric.role = role;
         }
@@ -169,8 +174,13 @@ impl Metrics {
 }
 
 /// The next step when the policy names a metric that the results lack.
-pub fn how_to_get(name: &str, scores: &[String]) -> String {
+pub fn how_to_get(name: &str, scores: &[String], gate: &Gate) -> String {
     match name {
+        "precision" | "recall" | "f1" | "error-cost" if gate.positive.is_some() => {
+            "Give each row a `prediction` that is a class label, and put any probability in \
+             `probability`."
+                .to_owned()
+        }
         "precision" | "recall" | "f1" | "error-cost" => {
             "Name the class with `positive` in the set's `gate`, and give each row a `prediction` \
              that is a class label."

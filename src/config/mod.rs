@@ -87,6 +87,12 @@ fn default_timeout_minutes() -> f64 {
 }
 
 impl SetPolicy {
+    /// Whether this file is a word of the `run` command.
+    pub fn runs(&self, file: &str) -> bool {
+        let words = self.run.iter().flat_map(|run| run.split([' ', '\t', '\n', '"', '\'', ';']));
+        words.map(|word| word.trim_start_matches("./")).any(|word| word == file)
+    }
+
     /// The policy of a set for which only the case files are given.
     pub fn of(cases: Vec<String>) -> Self {
         Self {

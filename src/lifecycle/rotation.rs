@@ -41,7 +41,7 @@ pub fn objections(examined: &Newcomers, fresh: usize) -> Vec<Option<String>> {
         } else if !inputs.insert(&case.fingerprint) {
             object(position, "the file has it twice".to_owned());
         } else if !ids.insert(&case.id) {
-            object(position, "its id is taken".to_owned());
+            object(position, "its id is taken, so give it another".to_owned());
         }
     }
     reasons

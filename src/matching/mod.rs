@@ -21,10 +21,12 @@ mod index;
 // From copies to cases.
 mod hits;
 mod ids;
+mod rows;
 mod difference;
 mod overlaps;
 mod edits;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
@@ -43,6 +45,7 @@ use crate::value::Value;
 use ids::Ids;
 use index::{Index, Workspace};
 use parts::{Role, Sharing, Wanted};
+use rows::Rows;
 
 /// How a text matches a case. On an open case, `Exact` and `Near` mean that it was shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -67,8 +70,9 @@ impl Kind {
 /// One case in a text.
 pub(crate) struct Hit {
     pub case: usize,
+    pub kind: Kind,
     pub bytes: Range<usize>,
-    /// None where only its id is there.
+    /// None for an id, and for a row that is known by its values alone.
     pub evidence: Option<Evidence>,
 }
 
@@ -79,6 +83,7 @@ pub struct Matcher<'a> {
     /// For each text that is looked for, whose it is.
     uses: Vec<Vec<Use>>,
     ids: Ids,
+    rows: Rows,
     is_open: Vec<bool>,
     /// Buffers that earlier searches left.
     spare: Mutex<Vec<(Folder, Workspace)>>,
@@ -129,6 +134,8 @@ impl<'a> Matcher<'a> {
         let inputs: Vec<_> = families.par_iter().map(|it| parts::leaves(it.input)).collect();
         let largest_family = weights::largest_family(families.len());
         let sharing = Sharing::of(&inputs, largest_family);
+        let cells = inputs.iter().map(|leaves| parts::cells(leaves)).enumerate();
+        let rows = Rows::of(cells.filter_map(|(family, cells)| Some((family, cells?))));
         let wanted = families.par_iter().zip(inputs).map(|(family, leaves)| {
             let held_out = family.cases.iter().map(|c| cases[*c]).find(|c| !c.split.is_open());
             let answer = held_out.and_then(|case| parts::long_answer(&case.content().expected));
@@ -161,7 +168,7 @@ impl<'a> Matcher<'a> {
         let (index, ids) =
             rayon::join(|| Index::of(pattern::compile(&texts, largest_family)), || Ids::of(cases));
         let is_open = cases.iter().map(|case| case.split.is_open()).collect();
-        Self { index, families, uses, ids, is_open, spare: Mutex::default() }
+        Self { index, families, uses, ids, rows, is_open, spare: Mutex::default() }
     }
 
     pub(crate) fn is_open(&self, case: usize) -> bool {
@@ -191,12 +198,30 @@ impl<'a> Matcher<'a> {
             let tells_of_open = evidence.kind != Kind::Source || evidence.piece.is_some();
             for &case in &self.families[evidence.family].cases {
                 if tells_of_open || !self.is_open(case) {
-                    hits.push(Hit { case, bytes: bytes.clone(), evidence: Some(evidence.clone()) });
+                    let (kind, evidence) = (evidence.kind, Some(evidence.clone()));
+                    hits.push(Hit { case, kind, bytes: bytes.clone(), evidence });
                 }
             }
         }
-        self.ids.find(raw, |case, bytes| hits.push(Hit { case, bytes, evidence: None }));
+        self.add_rows(raw, &mut hits);
+        self.ids.find(raw, |case, bytes| {
+            hits.push(Hit { case, kind: Kind::Id, bytes, evidence: None })
+        });
         spare().push((folder, space));
         hits
+    }
+
+    /// Adds the rows that were not found by their text.
+    fn add_rows(&self, raw: &[u8], hits: &mut Vec<Hit>) {
+        let mut by_text = None;
+        self.rows.find(raw, |family, bytes| {
+            let places = || hits.iter().map(|hit| (hit.case, hit.bytes.start)).collect();
+            let by_text: &BTreeSet<_> = by_text.get_or_insert_with(places);
+            for &case in &self.families[family].cases {
+                if by_text.range((case, bytes.start)..(case, bytes.end)).next().is_none() {
+                    hits.push(Hit { case, kind: Kind::Near, bytes: bytes.clone(), evidence: None });
+                }
+            }
+        });
     }
 }

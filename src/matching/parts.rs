@@ -85,6 +85,12 @@ pub(super) fn fields(input: &Value) -> Vec<&str> {
     leaves(input).into_iter().map(|leaf| leaf.text).collect()
 }
 
+/// The cells of an input that is one row of a table.
+pub(super) fn cells<'a>(leaves: &[Leaf<'a>]) -> Option<Vec<&'a str>> {
+    let is_row = leaves.len() > 2 && leaves.iter().all(|leaf| !leaf.is_item && is_cell(leaf.text));
+    is_row.then(|| leaves.iter().map(|leaf| leaf.text).collect())
+}
+
 fn speaker(message: &Value) -> Option<Speaker> {
     let role = message.get("role").or_else(|| message.get("from"))?.scalar()?;
     match role.to_ascii_lowercase().as_str() {

@@ -32,6 +32,11 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    /// Whether no row even claimed to be of a case.
+    pub fn is_empty(&self) -> bool {
+        self.strangers + self.exact + self.wider + self.unproven + self.wrapped == 0
+    }
+
     pub fn carries_inputs(&self) -> bool {
         self.unproven + self.wrapped == 0
     }

@@ -16,7 +16,7 @@ The easiest way to pass a check is to change it. That is sometimes right, and a 
 always know.
 
 It fires when a change drops a set, excludes a path, lowers a level, a share or a limit, or narrows \
-what is tracked; when it edits a file and makes it a grader; and when it removes, or changes the \
+what is tracked; when it edits a file and makes it a grader, or edits an eval script that is one; and when it removes, or changes the \
 expected value of, a case that the base failed.
 
 If the change touches anything besides the policy and the lock, the stricter of the two policies \
@@ -37,27 +37,34 @@ fn check(facts: &Facts, gate: &Gate) -> Vec<Finding> {
         let finding = Finding::new(format!("This change {}.", loosening.what), fix);
         Finding { set: loosening.set.clone(), ..finding }.in_file(&gate.project.home.policy_file)
     });
-    let unscored = facts.sets.iter().flat_map(|set| edits_made_graders(gate, set));
+    let unscored = facts.sets.iter().flat_map(|set| edits_to_both_sides(gate, set));
     findings.chain(unscored).chain(facts.sets.iter().flat_map(moved_goalposts)).collect()
 }
 
-/// Both sides are run with head's graders, so calling an edited prompt one hides what the edit did.
-fn edits_made_graders(gate: &Gate, facts: &SetFacts) -> Vec<Finding> {
+/// Both sides are run with head's graders. That hides an edit to a prompt that is called one, or to
+/// a threshold in the eval script.
+fn edits_to_both_sides(gate: &Gate, facts: &SetFacts) -> Vec<Finding> {
     let (Some(diff), Some(base)) = (&facts.diff, &gate.project.base) else { return Vec::new() };
-    let added = facts.set.files.graders.difference(&diff.base.files.graders);
-    let edited = added.filter(|name| {
+    let is_edited = |name: &&String| {
         facts.policy.run.is_some()
             && base.changed.contains(*name)
             && base.snapshot.tree.get(name).is_some()
-    });
-    let findings = edited.map(|name| {
+    };
+    let findings = facts.set.files.graders.iter().filter(is_edited).filter_map(|name| {
+        let what = match diff.base.files.graders.contains(name) {
+            false => " and makes it a grader",
+            true if facts.policy.runs(name) => ", which is both the eval script and a grader",
+            true => return None,
+        };
         let message = format!(
-            "This change edits {} and makes it a grader, so the base is run with the edit too.",
+            "This change edits {}{what}, so the base is run with the edit too.",
             code(name)
         );
-        let fix =
-            "Have an owner of the policy confirm that the file only runs or grades the cases.";
-        Finding::new(message, fix).in_set(facts.name()).in_file(&gate.project.home.policy_file)
+        let fix = "Have an owner confirm that the edit only runs or grades the cases. Move any \
+                   prompt or threshold to a file that is no grader.";
+        Some(
+            Finding::new(message, fix).in_set(facts.name()).in_file(&gate.project.home.policy_file),
+        )
     });
     findings.collect()
 }
@@ -70,7 +77,9 @@ fn moved_goalposts(facts: &SetFacts) -> Vec<Finding> {
     let relabelled = facts.set.cases.cases.iter().enumerate().filter_map(|(position, case)| {
         let old = diff.origin(position).filter(|old| old.digest != case.digest)?;
         let expected = |case: &Case| hash::canonical(&case.content().expected);
-        (expected(old) != expected(case)).then_some((old, case))
+        // Naming the field of the labels, where none was known, relabels nothing.
+        (expected(old) != expected(case) && !old.content().expected.is_empty())
+            .then_some((old, case))
     });
     // The base was graded by the new label. If it passes now, it failed by the old one.
     let failed_now: HashSet<_> = comparison.base_failed.iter().collect();

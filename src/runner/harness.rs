@@ -31,26 +31,31 @@ impl Harness<'_> {
         let scratch = tempfile::Builder::new().prefix("heldout-run-").tempdir()?;
         let results = scratch.path().join("results.json");
         let status = self.execute(base, &stamp, scratch.path(), &results)?;
-        let bytes = written_results(&results).with_context(|| {
-            let hint = match (self.scope, base) {
-                _ if status == 0 => "",
-                (Scope::Release, _) => {
-                    " (its output is hidden: run without `--held-out` to see it)"
-                }
-                (_, Some(_)) => {
-                    " (the base's checkout has no node_modules or virtualenv: reach head's \
-                     through `$HELDOUT_HEAD_DIR`)"
-                }
-                (_, None) => "",
-            };
-            format!("the command exited with {status}{hint}")
-        })?;
-        let results = Results::read("$HELDOUT_RESULTS", &bytes, &self.set.cases, &self.set.policy)?;
-        results.stamp(&self.set.cases, &stamp, self.scope).or_else(|objections| {
-            let said: Vec<_> =
-                objections.iter().map(|o| format!("{} {}", o.message, o.fix)).collect();
-            bail!("{}", said.join("\n"))
-        })
+        let exited = || format!("the command exited with {status}{}", self.hint(base, status));
+        let bytes = written_results(&results).with_context(exited)?;
+        match Results::read("$HELDOUT_RESULTS", &bytes, &self.set.cases, &self.set.policy) {
+            Ok(results) if status != 0 && results.evidence.is_empty() => {
+                bail!("{}: it ran no case. Mend what it reports, and run this again.", exited())
+            }
+            Err(error) if status != 0 => Err(error.context(exited())),
+            results => results?.stamp(&self.set.cases, &stamp, self.scope).or_else(|objections| {
+                let said = objections.iter().map(|o| format!("{} {}", o.message, o.fix));
+                bail!("{}", Vec::from_iter(said).join("\n"))
+            }),
+        }
+    }
+
+    fn hint(&self, base: Option<&Base>, status: i32) -> &'static str {
+        match (self.scope, base) {
+            _ if status == 0 => "",
+            (Scope::Release, _) => " (its output is hidden: run without `--held-out` to see it)",
+            (_, Some(_)) => {
+                " (the base's checkout has only committed files. Reach head's node_modules or \
+                 virtualenv through `$HELDOUT_HEAD_DIR`, but have `run` build what is scored, \
+                 such as a model)"
+            }
+            (_, None) => "",
+        }
     }
 
     fn stamp(&self, side: &Snapshot) -> Result<Stamp> {

@@ -51,8 +51,7 @@ pub(super) fn search(matcher: &Matcher, chunk: &Chunk, reveal: bool, tally: &Mut
         hits.sort_by_key(|hit| hit.bytes.start);
         let mut locate = chunk.locator();
         let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);
-        for Hit { case, bytes, evidence } in hits {
-            let kind = evidence.as_ref().map_or(Kind::Id, |evidence| evidence.kind);
+        for Hit { case, kind, bytes, evidence } in hits {
             let place = locate(bytes.start);
             let is_finding = kind != Kind::Source && !matcher.is_open(case);
             let is_own = bytes.start >= chunk.own.start;
@@ -114,9 +113,12 @@ impl Tally {
                 }
             };
             let mut found = Vec::from_iter(spots.iter().map(|spot| {
-                let difference =
-                    spot.evidence.as_ref().map(|it| matcher.difference(it, &spot.copy));
-                sighting(spot, spot.kind, difference.unwrap_or_default())
+                let difference = match (&spot.evidence, spot.kind) {
+                    (Some(evidence), _) => matcher.difference(evidence, &spot.copy),
+                    (None, Kind::Id) => String::new(),
+                    (None, _) => "all its values, in another order or spelling".to_owned(),
+                };
+                sighting(spot, spot.kind, difference)
             }));
             listed += found.iter().filter(|it| !is_open && it.kind != Kind::Source).count();
             if let Some((pieces, first)) = pieces.as_deref() {

@@ -251,7 +251,10 @@ fn the_cost_of_errors_can_be_the_headline() {
 #[test]
 fn a_gated_precision_that_is_undefined_is_no_pass() {
     let report = fraud("metrics.precision = {}").compare(predicts(|n| n < 20), predicts(|_| false));
-    assert_says(report.finds(&["incomplete-results"]).finding("incomplete-results"), "undefined");
+    assert_says(
+        report.finds(&["incomplete-results"]).finding("incomplete-results"),
+        "predicts `fraud` for no open case",
+    );
 }
 
 #[test]

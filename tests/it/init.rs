@@ -241,3 +241,22 @@ fn examples_in_a_shared_system_prompt_stay_open_and_tie_no_other_case() {
     repo.commit("Adopt").branch("edit").write(CASES, chats(" Thanks"));
     repo.heldout(&["bump"]).exits(0).says("60 edited").says("15 of 60 held out");
 }
+
+#[test]
+fn the_policy_names_the_script_and_all_that_could_be_watched_and_init_the_fields_left() {
+    let case = |seed| json!({"ref": seed, "question": invented(seed), "team": "billing"});
+    let repo = with_cases(&jsonl(&Vec::from_iter((0..20).map(case))));
+    repo.write("evaluate.py", "open('evals/cases.jsonl')")
+        .write("provider.cjs", "")
+        .write("README.md", "");
+    repo.heldout(&["init"])
+        .exits(0)
+        .says("No field was taken as `id` or `expected`. If one of `ref`, `team`");
+    let policy = repo.read("heldout.toml");
+    assert!(
+        policy.contains("\ngraders = [\"evaluate.py\"]") && policy.contains("python evaluate.py"),
+        "{policy}"
+    );
+    let watch = r#"watch = ["evaluate.py", "package.json", "prompts", "provider.cjs"]"#;
+    assert!(policy.contains(watch), "{policy}");
+}

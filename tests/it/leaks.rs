@@ -182,6 +182,25 @@ fn a_row_of_figures_is_found_with_or_without_its_keys() {
 }
 
 #[test]
+fn a_row_is_found_after_a_data_frame_has_moved_and_respelled_it() {
+    let sale = json!({"amount": 281.47, "shop": "fuel", "land": "DE", "hour": 22, "speed": 2.66});
+    let repo = holding(&[sale, json!({"a": 1, "b": 5, "c": 2, "d": 4, "e": 3, "f": 7, "g": 6})]);
+    for copy in [
+        "DE,2.66,281.47,22,fuel,0",
+        "281.47,fuel,DE,22.0,2.66,0",
+        r#"[{"x": 1}, {"speed": 2.6600000858306885, "land": "de", "hour": 22, "shop": "fuel", "amount": 281.470}]"#,
+    ] {
+        let report = scan(&repo, "train.csv", format!("header\n{copy}\n"));
+        assert_eq!(report.finds(&["leak-near"]).findings()[0]["line"], 2, "{copy}");
+    }
+    scan(&repo, "train.csv", "281.47,fuel,DE,22,2.66,0\n").finds(&["leak-exact"]);
+    let series = format!("DE fuel 281.47 2.66 {:?}", Vec::from_iter(10..40));
+    for other in ["DE,2.66,281.47,23,fuel", "DE,2.66,281.47\n22,fuel", "7,6,5,4,3,2,1", &series] {
+        scan(&repo, "train.csv", other).finds(&[]);
+    }
+}
+
+#[test]
 fn a_long_document_is_found_whole_edited_or_quoted() {
     let lines: Vec<_> = (0..400).map(invented).collect();
     let repo = holding(&[json!(lines.join("\n"))]);

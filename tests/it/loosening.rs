@@ -194,3 +194,15 @@ fn a_setting_that_had_a_default_cannot_be_set_to_pass() {
         assert_says(report.finding("policy-loosened"), "The stricter setting judged");
     }
 }
+
+#[test]
+fn naming_the_field_of_the_labels_relabels_nothing() {
+    let case = |n| json!({"input": ticket(n), "team": label(n), "held_out": n % 4 == 0});
+    let repo = Repo::adopted_with(POLICY, &Vec::from_iter((1..=20).map(case)));
+    repo.append("heldout.toml", "fields = { expected = 'team' }\n").heldout(&["bump"]).exits(0);
+    let row = |n| json!({"input": ticket(n), "expected": label(n), "output": label(n)});
+    let rows: Vec<_> = (1..=20).filter(|n| n % 4 != 0).map(row).collect();
+    std::fs::write(repo.outside("r"), jsonl(&rows)).unwrap();
+    let report = repo.report(&["check", "--base-results", "../r", "--head-results", "../r"]);
+    assert!(report.findings().iter().all(|finding| finding["rule"] != "policy-loosened"));
+}

@@ -144,6 +144,8 @@ fn removing_a_case_that_the_base_failed_is_pointed_out() {
 fn a_crash_a_half_run_or_a_timeout_leaves_nothing_behind() {
     for (command, complaint) in [
         ("sh eval.sh; kill -9 $$", "was killed"),
+        ("echo '<testsuite/>' > $HELDOUT_RESULTS; exit 2", "exited with 2"),
+        ("echo id,prediction > $HELDOUT_RESULTS; exit 1", "exited with 1"),
         ("exit 3", "wrote no results"),
         ("sh eval.sh; head -n 5 $HELDOUT_RESULTS > part; mv part $HELDOUT_RESULTS", "lacks"),
         ("sleep 60\"\ntimeout-minutes = 0.003 #", "timeout-minutes"),
@@ -261,6 +263,16 @@ fn making_an_edited_file_a_grader_is_pointed_out() {
     repo.heldout(&["bump"]).exits(0);
     repo.heldout(&["run"]).exits(0);
     repo.check().finds(&["policy-loosened"]);
+}
+
+#[test]
+fn an_edit_to_the_script_that_both_sides_run_is_pointed_out() {
+    let repo = runnable();
+    repo.append("eval.sh", "threshold=0.99\n").heldout(&["bump"]).exits(0);
+    assert_says(
+        repo.check().finding("policy-loosened"),
+        "`eval.sh`, which is both the eval script",
+    );
 }
 
 #[test]

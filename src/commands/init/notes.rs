@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::adoption::origins;
+use crate::cases::Case;
 use crate::lifecycle::Newcomers;
 use crate::matching::Kind;
 use crate::project::{EvalSet, Project};
@@ -30,6 +31,7 @@ pub(super) fn of_set(project: &Project, set: &EvalSet, examined: &Newcomers) -> 
         true => format!("{found}. The files already hold out {held}."),
         false => format!("{found}, and held out {held}."),
     }];
+    notes.extend(unnamed_fields(set));
     notes.extend(already_seen(project, set, &examined.sightings));
     if !set.files_decide && held > 0 {
         notes.push(
@@ -50,6 +52,29 @@ pub(super) fn of_set(project: &Project, set: &EvalSet, examined: &Newcomers) -> 
         ));
     }
     notes
+}
+
+/// Where no field is known as the id or the label, those that might be.
+fn unnamed_fields(set: &EvalSet) -> Option<String> {
+    let contents = || set.cases.cases.iter().map(Case::content);
+    let lacking = [
+        ("id", contents().all(|case| case.id.is_none())),
+        ("expected", contents().all(|case| case.expected.is_empty())),
+    ];
+    let lacking: Vec<_> = lacking.iter().filter(|it| it.1).map(|it| it.0).collect();
+    // The names of a held-out case's fields may be its text.
+    let others = set.cases.open().next()?.content().other.iter().map(|(name, _)| name);
+    let others: Vec<_> = others.filter(|name| *name != "assert").collect();
+    let example = format!("fields = {{ {} = \"FIELD\" }}", lacking.last()?);
+    (!others.is_empty()).then(|| {
+        format!(
+            "No field was taken as {}. If one of {} is, name it in the policy, as in {}, and \
+             run `heldout bump` before you commit.",
+            Vec::from_iter(lacking.iter().map(code)).join(" or "),
+            some_of(others, 10),
+            code(example)
+        )
+    })
 }
 
 /// A line for each case in a scanned file, with the commit that put it there.

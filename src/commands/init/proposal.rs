@@ -19,7 +19,7 @@ pub(super) struct Proposal {
     fields: Option<String>,
 }
 
-pub(super) const FIELD_ADVICE: &str = "Before there is a policy, `heldout init FILE --field input=A,B --field expected=C` names the fields.";
+pub(super) const FIELD_ADVICE: &str = "Before there is a policy, `heldout init FILE --field input=A,B --field expected=C --field id=D` names the fields.";
 
 impl Proposal {
     pub fn new(home: &Home, global: &Global, args: &cli::Init) -> Result<Self> {

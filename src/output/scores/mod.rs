@@ -190,14 +190,18 @@ fn detectable(comparison: &ComparisonReport, headline: &Score) -> Option<String>
         Unit::Share if drop >= 0.05 => headline.unit.amount((drop * 100.0).round() / 100.0),
         unit => unit.amount(drop),
     };
+    // Beside a class's scores, it would be taken for theirs.
+    let of =
+        comparison.positive.as_ref().map(|_| format!(" in the {}", headline.metric_in_words()));
+    let of = of.unwrap_or_default();
     headline.difference?;
     match comparison.parts.iter().map(|part| part.detectable.map(size)).collect::<Vec<_>>()[..] {
-        [Some(ref open)] => Some(format!("This set can detect a change of about {open}.")),
+        [Some(ref open)] => Some(format!("This set can detect a change of about {open}{of}.")),
         [Some(ref open), Some(ref held_out)] => Some(format!(
-            "The open cases can detect a change of about {open}, and the held-out ones {held_out}."
+            "The open cases can detect a change of about {open}{of}, and the held-out ones {held_out}."
         )),
         [Some(ref open), None] => Some(format!(
-            "The open cases can detect a change of about {open}; the held-out ones are too few."
+            "The open cases can detect a change of about {open}{of}; the held-out ones are too few."
         )),
         _ if headline.cases < 20 => {
             Some("This set is too small to detect most changes.".to_owned())

@@ -80,6 +80,28 @@ def corpus(folder: Path, script: str = "English", escaped: bool = False) -> str:
     return name
 
 
+def features(folder: Path) -> tuple[str, str]:
+    """A classifier's cases, and a training table that begins with some of them."""
+    chance = Random(3)
+
+    def sale() -> dict[str, object]:
+        return {
+            "amount": round(chance.lognormvariate(6, 1), 2),
+            "shop": chance.choice(["fuel", "grocery", "travel", "online"]),
+            "hour": chance.randrange(24),
+            "speed": round(chance.uniform(0, 40), 3),
+        }
+
+    def lines(sales: Sequence[dict[str, object]]) -> str:
+        return "".join(",".join(map(str, one.values())) + "\n" for one in sales)
+
+    sales = [sale() for _ in range(1000)]
+    (folder / "sales.jsonl").write_text("".join(json.dumps({"input": s}) + "\n" for s in sales))
+    block = lines([sale() for _ in range(DISTINCT_BYTES // 25)])
+    (folder / "sales.csv").write_text(lines(sales[:LEAKS]) + block * (CORPUS_BYTES // len(block)))
+    return "sales.jsonl", "sales.csv"
+
+
 class Scanner:
     def __init__(self, heldout: str, folder: Path, title: str) -> None:
         self.heldout, self.folder = heldout, folder
@@ -149,6 +171,7 @@ def scan_texts(heldout: str, folder: Path) -> None:
         "Russian": bench.scan(cases(folder, "Russian"), corpus(folder, "Russian")),
         "Chinese": bench.scan(chinese, corpus(folder, "Chinese")),
         "Chinese as `\\u` escapes": bench.scan(chinese, corpus(folder, "Chinese", escaped=True)),
+        "A table of figures": bench.scan(*features(folder)),
         "All on one line": bench.scan(inputs, "line"),
         "Every line a leak": bench.scan(inputs, "leaks", found=1000),
     }

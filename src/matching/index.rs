@@ -7,7 +7,8 @@ use super::gram::SEED;
 use super::pattern::Pattern;
 use super::seeds::Seeds;
 use super::short::{Setting, is_whole_words};
-use super::sketch::Sketch;
+use super::sketch::{Sketch, has_both_ends};
+use super::sowing::Seed;
 use super::verdict::{Copy, judge};
 use super::votes::Votes;
 use crate::text::{Folded, Folder};
@@ -60,12 +61,7 @@ impl Index {
         votes.begin(text.symbols.len());
         self.seeds.find(text.symbols, |at, seed| {
             let number = seed.pattern as usize;
-            if is_wanted(number)
-                && votes.cast(at, seed)
-                && self.sketches[number]
-                    .as_ref()
-                    .is_none_or(|it| it.may_be_at(text.symbols, at, seed))
-            {
+            if is_wanted(number) && votes.cast(at, seed) && self.may_be_at(text.symbols, at, seed) {
                 let pattern = &self.patterns[number];
                 let tiles = aligner.align(pattern, text.symbols, seed.offset.into(), at);
                 let copy = judge(pattern, text, tiles, setting, folder);
@@ -94,6 +90,15 @@ impl Index {
             is_same
         });
         copies
+    }
+
+    /// A look that is far quicker than an alignment, at the patterns that one seed can call up.
+    fn may_be_at(&self, text: &[u8], at: usize, seed: Seed) -> bool {
+        if let Some(sketch) = &self.sketches[seed.pattern as usize] {
+            return sketch.may_be_at(text, at, seed);
+        }
+        let pattern = &self.patterns[seed.pattern as usize];
+        !pattern.is_short_data() || has_both_ends(pattern, text, at)
     }
 }
 

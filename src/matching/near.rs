@@ -54,7 +54,7 @@ pub(super) fn is_near(
     match pattern.form {
         Form::Phrase { .. } => false,
         Form::Sentence if length < SHORTEST_SENTENCE => false,
-        Form::Data => pattern.own_length() >= 60.0 && own >= 0.9,
+        Form::Data => !pattern.is_short_data() && own >= 0.9,
         _ if own < 0.25 || fit.has_other_figures() => false,
         // Without its template, so little is telling only if all of it is there.
         _ if pattern.own_length() < 1.5 * RECOGNISABLE

@@ -12,6 +12,7 @@ use crate::text::{Folded, Folder};
 pub(super) const LONGEST: usize = 3000;
 const LONGEST_SENTENCE: usize = 80;
 const SHORTEST_SENTENCE: usize = 18;
+const LONG_DATA: f32 = 60.0;
 
 /// What kind of text a pattern is, which decides what counts as a copy of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +74,11 @@ impl Pattern {
 
     pub fn is_short(&self) -> bool {
         matches!(self.form, Form::Phrase { .. } | Form::Sentence)
+    }
+
+    /// Whether it is so few figures that a copy must have them all.
+    pub fn is_short_data(&self) -> bool {
+        self.form == Form::Data && self.own_length() < LONG_DATA
     }
 
     pub fn weight_of(&self, symbols: Range<usize>) -> u32 {

@@ -1,6 +1,9 @@
 //! A quick first look at a short pattern, for which a single seed can be all the evidence.
 
+use memchr::memmem;
+
 use super::gram::short_key;
+use super::pattern::Pattern;
 use super::sowing::Seed;
 
 const GRAM: usize = 4;
@@ -36,4 +39,16 @@ impl Sketch {
             around.array_windows().map(bit).map(|bit| self.bits[bit / 64] >> (bit % 64) & 1).sum();
         2 * found as usize + GRAM > self.length + 2
     }
+}
+
+/// Whether a pattern's first and last gram are both near a seed. In a table, every row has a seed
+/// of some row of figures, and few have more of it.
+pub(super) fn has_both_ends(pattern: &Pattern, text: &[u8], at: usize) -> bool {
+    /// What a copy may have before each field.
+    const KEY: usize = 24;
+    let symbols = &pattern.symbols;
+    let reach = symbols.len() + KEY * (pattern.joints.len() + 1);
+    let around = &text[at.saturating_sub(reach)..text.len().min(at + reach)];
+    let mut ends = [symbols.first_chunk::<GRAM>(), symbols.last_chunk()].into_iter().flatten();
+    ends.all(|gram| memmem::find(around, gram).is_some())
 }

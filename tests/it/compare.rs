@@ -225,6 +225,8 @@ fn a_rare_class_leads_the_report_without_configuration() {
     assert_eq!(report.finds(&["regression"])["verdict"], "pass");
     let comment = eval.markdown();
     assert!(comment.lines().next().unwrap().contains("worse recall of `fraud`"), "{comment}");
+    assert!(comment.contains("points in the pass rate."), "{comment}");
+    assert!(comment.contains("In the recall of `fraud`, the open cases can detect"), "{comment}");
     assert!(comment.find("| Recall").unwrap() < comment.find("| Pass rate").unwrap());
 
     eval.compare(|_| pass(true), |_| pass(true)).finds(&["accuracy-alone"]);

@@ -86,10 +86,10 @@ def features(folder: Path) -> tuple[str, str]:
 
     def sale() -> dict[str, object]:
         return {
-            "amount": round(chance.lognormvariate(6, 1), 2),
+            "amount": f"{chance.lognormvariate(6, 1):.2f}",
             "shop": chance.choice(["fuel", "grocery", "travel", "online"]),
             "hour": chance.randrange(24),
-            "speed": round(chance.uniform(0, 40), 3),
+            "speed": f"{chance.uniform(0, 40):.3f}",
         }
 
     def lines(sales: Sequence[dict[str, object]]) -> str:

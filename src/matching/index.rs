@@ -105,7 +105,7 @@ impl Index {
 /// How far no other seed needs a look. Tiles that begin in one example can run on into the next,
 /// which may be the better copy.
 fn settled(pattern: &Pattern, tiles: &[Tile], seed: usize) -> usize {
-    let is_short = pattern.is_short();
+    let is_short = pattern.is_short() || pattern.is_short_data();
     let is_hopeless = !is_short && own_share(pattern, tiles) < 0.3;
     let goes_on =
         |a: &Tile, b: &Tile| is_hopeless || !is_short && a.leads_to(b) && a.pattern < b.pattern;

@@ -182,6 +182,13 @@ fn a_row_of_figures_is_found_with_or_without_its_keys() {
 }
 
 #[test]
+fn a_row_that_begins_like_the_one_above_it_is_still_exact() {
+    let repo = holding(&[json!({"sum": 288.07, "shop": "online", "hour": 4, "speed": 25.718})]);
+    let report = scan(&repo, "train.csv", "307.07,online,2,15.013\n288.07,online,4,25.718\n");
+    assert_eq!(report.finds(&["leak-exact"]).findings()[0]["line"], 2);
+}
+
+#[test]
 fn a_row_is_found_after_a_data_frame_has_moved_and_respelled_it() {
     let sale = json!({"amount": 281.47, "shop": "fuel", "land": "DE", "hour": 22, "speed": 2.66});
     let repo = holding(&[sale, json!({"a": 1, "b": 5, "c": 2, "d": 4, "e": 3, "f": 7, "g": 6})]);

@@ -10,7 +10,7 @@ use super::run_line::run_line;
 use crate::names::folder_of;
 use crate::source::Tree;
 
-/// What no score depends on, by the first word of its name.
+/// What no score depends on, by a file's name without its extension.
 const NEVER_WATCHED: &[&str] =
     &["readme", "license", "licence", "changelog", "contributing", "codeowners"];
 const MOST_WATCHED: usize = 20;
@@ -39,11 +39,13 @@ pub fn policy_text(
         text += "\n# The files that decide the scores. A change to one is a new version of the set.\n\
                  # The base is run with head's copy of them. So name your eval script too, and keep\n\
                  # prompts and thresholds out of it.\n";
-        text += &match Vec::from_iter(
-            graders(tree, set, sets).chain(script).collect::<BTreeSet<_>>(),
-        ) {
-            none if none.is_empty() => "# graders = [\"evals/rubric.md\"]\n".to_owned(),
-            files => format!("graders = {}\n", files.to_toml_value()),
+        let graders: Vec<_> = graders(tree, set, sets).collect();
+        // The script is only offered: were it the product's own code, no change to it would show.
+        text += &match graders[..] {
+            [] => {
+                format!("# graders = {}\n", [script.unwrap_or("evals/rubric.md")].to_toml_value())
+            }
+            _ => format!("graders = {}\n", graders.to_toml_value()),
         };
         text += "\n# Runs the cases in the file $HELDOUT_CASES, and writes their results to $HELDOUT_RESULTS.\n";
         text += &run;
@@ -83,11 +85,21 @@ fn graders<'a>(tree: &'a Tree, set: &FoundSet, all: &[FoundSet]) -> impl Iterato
 
 /// All that is at the top, for the user to cut down: a guess that missed a file would hide changes.
 fn watch_line(tree: &Tree, sets: &[FoundSet]) -> String {
-    let is_cases = |name: &str| sets.iter().any(|set| set.files.iter().any(|file| file == name));
     // A promptfoo config holds prompts too.
-    let files = own_files(tree).filter(|name| !is_cases(name) || name.contains("promptfooconfig"));
-    let tops = files.map(|name| name.split('/').next().unwrap_or(name));
-    let tops: BTreeSet<_> = tops.filter(|top| !says(top, NEVER_WATCHED)).collect();
+    let is_only_cases = |name: &str| {
+        !name.contains("promptfooconfig")
+            && sets.iter().flat_map(|set| &set.files).any(|it| it == name)
+    };
+    let is_idle = |name: &str| {
+        name.starts_with(".git")
+            || name.contains("__pycache__")
+            || NEVER_WATCHED
+                .iter()
+                .any(|it| !name.contains('/') && stem(name).eq_ignore_ascii_case(it))
+    };
+    let names = tree.entries().iter().map(|entry| entry.name.as_str());
+    let names = names.filter(|name| !is_only_cases(name) && !is_idle(name));
+    let tops: BTreeSet<_> = names.filter_map(|name| name.split('/').next()).collect();
     match tops.len() {
         1..=MOST_WATCHED => format!("# watch = {}\n", Vec::from_iter(tops).to_toml_value()),
         _ => "# watch = [\"FOLDER\", \"FILE\"]\n".to_owned(),

@@ -74,7 +74,10 @@ pub fn run_line<'a>(tree: &'a Tree, set: &FoundSet) -> (String, Option<&'a str>)
             harness.endings.iter().any(|end| name.ends_with(end))
                 && (says(name, hints::EVALS) || says(name, &["test", "evaluate"]))
         };
-        let script = own_files(tree).filter(is_named).find(|name| {
+        // One that is named for evals comes before one that only lies among cases or tests.
+        let mut scripts: Vec<_> = own_files(tree).filter(is_named).collect();
+        scripts.sort_by_key(|name| !name.contains("eval"));
+        let script = scripts.into_iter().find(|name| {
             let text = tree.read_named(name).ok().flatten().unwrap_or_default();
             let has = |word: &str| memchr::memmem::find(&text, word.as_bytes()).is_some();
             has(harness.mentions) && set.files.iter().any(|file| has(stem(file)))

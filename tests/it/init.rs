@@ -248,15 +248,17 @@ fn the_policy_names_the_script_and_all_that_could_be_watched_and_init_the_fields
     let repo = with_cases(&jsonl(&Vec::from_iter((0..20).map(case))));
     repo.write("evaluate.py", "open('evals/cases.jsonl')")
         .write("provider.cjs", "")
-        .write("README.md", "");
+        .write("README.md", "")
+        .write(".prompts/a.md", "")
+        .write("license_check/a.py", "");
     repo.heldout(&["init"])
         .exits(0)
         .says("No field was taken as `id` or `expected`. If one of `ref`, `team`");
     let policy = repo.read("heldout.toml");
     assert!(
-        policy.contains("\ngraders = [\"evaluate.py\"]") && policy.contains("python evaluate.py"),
+        policy.contains("\n# graders = [\"evaluate.py\"]") && policy.contains("python evaluate.py"),
         "{policy}"
     );
-    let watch = r#"watch = ["evaluate.py", "package.json", "prompts", "provider.cjs"]"#;
+    let watch = r#"watch = [".prompts", "evaluate.py", "license_check", "package.json", "prompts", "provider.cjs"]"#;
     assert!(policy.contains(watch), "{policy}");
 }

@@ -60,6 +60,8 @@ pub struct Comparison {
     pub unjudged_class: Option<(String, f64)>,
     /// The ids of the open cases that the base failed.
     pub base_failed: Vec<String>,
+    /// Loosenings of the gate that only the results could show, and that were undone.
+    pub loosenings: Vec<String>,
 }
 
 impl Comparison {

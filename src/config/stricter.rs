@@ -1,6 +1,4 @@
 //! The stricter of two gates.
-//!
-//! Only results tell which score is the headline of a gate that names none, so here any may be.
 
 use super::{Gate, Limit};
 use crate::wording::code;
@@ -9,6 +7,12 @@ impl Gate {
     /// Makes this gate at least as strict as `old`. Each sentence completes "This change …".
     pub fn tighten(&mut self, old: &Self) -> Vec<String> {
         [self.tighten_limits(old), self.tighten_metrics(old), self.tighten_classes(old)].concat()
+    }
+
+    /// The same, once results have told which score is the headline of gates that name none.
+    pub fn tighten_headline(&mut self, old: &Self, headline: &str) -> Vec<String> {
+        let metric = self.metric.get_or_insert_with(|| headline.to_owned()).clone();
+        self.tighten(&Self { metric: Some(metric), ..old.clone() })
     }
 
     fn tighten_limits(&mut self, old: &Self) -> Vec<String> {
@@ -23,11 +27,10 @@ impl Gate {
         let allows_more = |limit: &Limit| {
             let subject = |other: &Limit| other.metric == limit.metric && other.tag == limit.tag;
             let is_new = !old.limits.iter().any(|old| subject(old) && old.max_drop.is_some());
-            old.may_gate(&limit.metric) && is_new && limit.max_drop.is_some_and(|drop| drop > 0.0)
+            old.gates(&limit.metric) && is_new && limit.max_drop.is_some_and(|drop| drop > 0.0)
         };
         for limit in self.limits.iter_mut().filter(|limit| allows_more(limit)) {
-            let (name, doubt) = (code(&limit.metric), old.doubt(&limit.metric));
-            loosened.push(format!("allows {name} to drop{doubt}"));
+            loosened.push(format!("allows {} to drop", code(&limit.metric)));
             limit.max_drop = None;
         }
         loosened
@@ -43,11 +46,12 @@ impl Gate {
             }
         }
         self.metrics.retain(|name, metric| {
+            let has_direction = ["pass", "cost", "latency-p50", "latency-p95", "error-cost"];
             let is_reversed = metric.lower_is_better
+                && !has_direction.contains(&name.as_str())
                 && !old.metrics.contains_key(name)
-                && (old.may_gate(name) || old.names(name));
-            let reversal = || format!("reverses the metric {}{}", code(name), old.doubt(name));
-            loosened.extend(is_reversed.then(reversal));
+                && old.compares(name);
+            loosened.extend(is_reversed.then(|| format!("reverses the metric {}", code(name))));
             !is_reversed
         });
         for (name, metric) in &old.metrics {
@@ -88,16 +92,15 @@ impl Gate {
             || self.limits.iter().any(|limit| limit.metric == metric)
     }
 
-    /// Whether a significant drop in this metric may block.
-    fn may_gate(&self, metric: &str) -> bool {
-        let is_score = !["cost", "latency-p50", "latency-p95"].contains(&metric);
-        self.metrics.contains_key(metric)
-            || self.metric.as_ref().map_or(is_score, |it| it == metric)
+    /// Whether a significant drop in this metric blocks, as far as the gate alone can tell.
+    fn gates(&self, metric: &str) -> bool {
+        self.metrics.contains_key(metric) || self.metric.as_deref().unwrap_or("pass") == metric
     }
 
-    fn doubt(&self, metric: &str) -> &'static str {
-        let is_certain = self.names(metric) || ["pass", "score"].contains(&metric);
-        if is_certain { "" } else { ", which is the headline if the results have no other score" }
+    /// Whether it matters to the gate which way this metric is better.
+    fn compares(&self, metric: &str) -> bool {
+        let is_relative = |limit: &Limit| limit.max_drop.or(limit.margin).is_some();
+        self.gates(metric) || self.limits.iter().any(|it| it.metric == metric && is_relative(it))
     }
 }
 

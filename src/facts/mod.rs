@@ -25,7 +25,7 @@ pub use store::{Slot, Store};
 pub use targets::Targets;
 
 use crate::comparison::Comparison;
-use crate::config::{Policy, SetPolicy};
+use crate::config::{self, Policy, SetPolicy};
 use crate::lock::{Reading, SetLock};
 use crate::project::diff::Diff;
 use crate::project::strictness::Judging;
@@ -46,6 +46,8 @@ pub struct SetFacts<'a> {
     pub set: &'a EvalSet,
     /// The set's part of the policy that judges.
     pub policy: &'a SetPolicy,
+    /// The gate that `policy` must be as strict as.
+    pub base_gate: Option<&'a config::Gate>,
     pub lock: Option<&'a SetLock>,
     pub base_lock: Option<&'a SetLock>,
     /// None without a base, or where the base lacks the set.
@@ -66,6 +68,7 @@ impl<'a> Facts<'a> {
         let of_set = |set: &'a EvalSet| SetFacts {
             set,
             policy: judging.policy.sets.get(set.name()).unwrap_or(&set.policy),
+            base_gate: judging.base_gates.get(set.name()),
             lock: project.head.lock_of(set).or_else(|| {
                 // A dropped set whose files went with it stands as the base has it.
                 let dropped = project.head.set(set.name()).is_none();
@@ -115,6 +118,7 @@ impl<'a> SetFacts<'a> {
         Self {
             set,
             policy: &set.policy,
+            base_gate: None,
             lock,
             base_lock: None,
             diff: None,

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::store::RESULTS_FOLDER;
 use super::{Given, Leaks, ResultsFile, SetFacts, Slot, Store, lacking};
 use crate::comparison::{self, Comparison, Inputs};
+use crate::config::Gate;
 use crate::project::{EvalSet, Project, Watch};
 use crate::report::ShownCase;
 use crate::results::{Results, Scope};
@@ -54,16 +55,33 @@ pub fn compare(
         file: leak.sighting.file.clone(),
         new: leak.was_in_file == Some(false),
     });
-    Ok(comparison::compare(Inputs {
+    let (shown, head_watch) = (Vec::from_iter(shown), head_watch.transpose()?);
+    let inputs = Inputs {
         set: &set.cases,
         policy: facts.policy,
         base: base.as_ref(),
         head: &head,
         scope,
-        shown: &shown.collect::<Vec<_>>(),
-        head_watch: head_watch.transpose()?.as_deref(),
+        shown: &shown,
+        head_watch: head_watch.as_deref(),
         base_set: facts.diff.as_ref().map(|diff| &diff.base.cases),
-    }))
+    };
+    Ok(compare_strictly(inputs, facts.base_gate))
+}
+
+/// Where no gate names its headline, only a comparison shows which settings have loosened that.
+fn compare_strictly(inputs: Inputs, base_gate: Option<&Gate>) -> Comparison {
+    let comparison = comparison::compare(inputs);
+    let Some((old, headline)) = base_gate.zip(comparison.report.scores.first()) else {
+        return comparison;
+    };
+    let mut policy = inputs.policy.clone();
+    match policy.gate.tighten_headline(old, &headline.metric) {
+        loosenings if loosenings.is_empty() => comparison,
+        loosenings => {
+            Comparison { loosenings, ..comparison::compare(Inputs { policy: &policy, ..inputs }) }
+        }
+    }
 }
 
 /// The base's and head's results of `heldout run`. Where the scores `could_move`, head's may be

@@ -3,10 +3,11 @@
 //! A change cannot switch off the check that it would fail: where it loosens the policy and
 //! changes anything else too, each setting is the stricter of the base's and its own.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{EvalSet, Project};
-use crate::config::{OneOrMany, Policy, RuleSetting, SetPolicy};
+use crate::config::{Gate, OneOrMany, Policy, RuleSetting, SetPolicy};
 use crate::wording::code;
 
 pub struct Judging {
@@ -15,6 +16,8 @@ pub struct Judging {
     pub base_exclude: Option<OneOrMany>,
     /// Sets that the change drops from the policy, and that are judged all the same.
     pub dropped: Vec<Arc<EvalSet>>,
+    /// The base's gate of each set, where the stricter of the two judges.
+    pub base_gates: BTreeMap<String, Gate>,
     pub loosenings: Vec<Loosening>,
     /// Whether the loosenings were undone.
     pub is_stricter: bool,
@@ -33,6 +36,7 @@ impl Judging {
             policy: policy.clone(),
             base_exclude: None,
             dropped: Vec::new(),
+            base_gates: BTreeMap::new(),
             loosenings: Vec::new(),
             is_stricter: false,
         }
@@ -53,6 +57,7 @@ impl Judging {
             if let Some((old, new)) =
                 before.sets.get(old_name).zip(judging.policy.sets.get_mut(set.name()))
             {
+                judging.base_gates.insert(set.name().to_owned(), old.gate.clone());
                 let mut loosened = tighten_set(new, old);
                 loosened.extend(dropped_graders(project, set));
                 let of_set = |what| Loosening { set: Some(set.name().to_owned()), what };

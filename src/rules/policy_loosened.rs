@@ -28,15 +28,24 @@ fn check(facts: &Facts, gate: &Gate) -> Vec<Finding> {
     if facts.project.is_none() {
         return Vec::new();
     }
-    let fix = if gate.judging.is_stricter {
-        "The stricter setting judged this change. To loosen the policy, change it on its own first."
-    } else {
-        "Have an owner of the policy approve it."
+    let finding = |set: Option<&str>, what: &str, was_undone: bool| {
+        let fix = match was_undone {
+            true => {
+                "The stricter setting judged this change. To loosen the policy, change it on its own first."
+            }
+            false => "Have an owner of the policy approve it.",
+        };
+        let finding = Finding::new(format!("This change {what}."), fix);
+        Finding { set: set.map(str::to_owned), ..finding }.in_file(&gate.project.home.policy_file)
     };
-    let findings = gate.judging.loosenings.iter().map(|loosening| {
-        let finding = Finding::new(format!("This change {}.", loosening.what), fix);
-        Finding { set: loosening.set.clone(), ..finding }.in_file(&gate.project.home.policy_file)
+    let of_policy = gate.judging.loosenings.iter();
+    let of_policy =
+        of_policy.map(|it| finding(it.set.as_deref(), &it.what, gate.judging.is_stricter));
+    let of_headlines = facts.sets.iter().flat_map(|set| {
+        let loosenings = set.comparison.iter().flat_map(|comparison| &comparison.loosenings);
+        loosenings.map(|what| finding(Some(set.name()), what, true))
     });
+    let findings = of_policy.chain(of_headlines);
     let unscored = facts.sets.iter().flat_map(|set| edits_to_both_sides(gate, set));
     findings.chain(unscored).chain(facts.sets.iter().flat_map(moved_goalposts)).collect()
 }

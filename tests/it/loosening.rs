@@ -206,3 +206,21 @@ fn naming_the_field_of_the_labels_relabels_nothing() {
     let report = repo.report(&["check", "--base-results", "../r", "--head-results", "../r"]);
     assert!(report.findings().iter().all(|finding| finding["rule"] != "policy-loosened"));
 }
+
+#[test]
+fn a_new_gate_on_a_score_that_is_not_the_headline_judges_at_once() {
+    for (added, rule, worse) in [
+        ("metrics.tone = { lower-is-better = true }", "regression", 1),
+        ("limits = [{ metric = 'tone', max-drop = 0.05 }]", "limit", 0),
+    ] {
+        let repo = Repo::adopted();
+        for (side, tone) in [("base", 1 - worse), ("head", worse)] {
+            let row = |n| json!({"input": ticket(n), "pass": true, "scores": {"tone": tone}});
+            let rows: Vec<_> = (1..=20).filter(|n| n % 4 != 0).map(row).collect();
+            std::fs::write(repo.outside(side), jsonl(&rows)).unwrap();
+        }
+        repo.append("heldout.toml", &format!("gate.{added}")).append(PROMPT, "Be brief.");
+        repo.report(&["check", "--base-results", "../base", "--head-results", "../head"])
+            .finds(&[rule]);
+    }
+}

@@ -186,6 +186,6 @@ pub fn is_script(path: &str) -> bool {
 
 /// `path` joined onto the folder of `from`, and then onto each folder above that.
 pub fn candidates<'a>(from: &'a str, path: &'a str) -> impl Iterator<Item = String> + 'a {
-    let folders = from.rmatch_indices('/').map(|(slash, _)| &from[..slash]).chain([""]);
+    let folders = from.rmatch_indices('/').map(|(slash, _)| &from[..=slash]).chain([""]);
     folders.map(move |folder| names::join(folder, path))
 }

@@ -14,7 +14,7 @@ use super::weights::FULL;
 const SHORTEST_TILE: usize = 4;
 const SHORTEST_MOVED_TILE: usize = 11;
 /// The most that a copy can have inserted in one place: a sentence, or the keys between turns.
-const WIDEST_GAP: usize = 120;
+pub(super) const WIDEST_GAP: usize = 120;
 /// How far a tile can be from the last one, in the pattern and the text together, and follow it.
 const NEARBY: usize = 36;
 /// Keeps a pattern that repeats itself from taking quadratic time.

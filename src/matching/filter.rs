@@ -6,12 +6,15 @@ use super::gram::key;
 const MARKS: usize = u64::BITS as usize;
 /// A key's leading bits choose the word, and twelve more choose two bits of it.
 const WORD_BITS: u32 = 19;
+/// Each key gets a word while they fit the processor's cache. Past that, four keys share one.
+const CACHED_WORDS: usize = 1 << 15;
 
 pub(super) struct Filter(Vec<u64>);
 
 impl Filter {
     pub fn of(keys: impl ExactSizeIterator<Item = u32>) -> Self {
-        let mut words = vec![0; keys.len().next_power_of_two().min(1 << WORD_BITS)];
+        let wanted = keys.len().min(CACHED_WORDS).max(keys.len() / 4);
+        let mut words = vec![0; wanted.next_power_of_two().min(1 << WORD_BITS)];
         let mask = words.len() - 1;
         for key in keys {
             words[word(key) & mask] |= 1 << first_bit(key) | 1 << second_bit(key);

@@ -11,8 +11,8 @@ mod sowing;
 mod filter;
 mod seeds;
 mod votes;
-mod sketch;
 mod align;
+mod sketch;
 mod short;
 mod near;
 mod verdict;
@@ -211,16 +211,17 @@ impl<'a> Matcher<'a> {
         hits
     }
 
-    /// Adds the rows that were not found by their text.
+    /// Adds the rows in records where no case was found by its text.
     fn add_rows(&self, raw: &[u8], hits: &mut Vec<Hit>) {
         let mut by_text = None;
         self.rows.find(raw, |family, bytes| {
-            let places = || hits.iter().map(|hit| (hit.case, hit.bytes.start)).collect();
-            let by_text: &BTreeSet<_> = by_text.get_or_insert_with(places);
-            for &case in &self.families[family].cases {
-                if by_text.range((case, bytes.start)..(case, bytes.end)).next().is_none() {
-                    hits.push(Hit { case, kind: Kind::Near, bytes: bytes.clone(), evidence: None });
-                }
+            let starts =
+                || hits.iter().filter(|it| it.kind.is_copy()).map(|it| it.bytes.start).collect();
+            let by_text: &BTreeSet<_> = by_text.get_or_insert_with(starts);
+            if by_text.range(bytes.clone()).next().is_none() {
+                let hit =
+                    |&case| Hit { case, kind: Kind::Near, bytes: bytes.clone(), evidence: None };
+                hits.extend(self.families[family].cases.iter().map(hit));
             }
         });
     }

@@ -12,8 +12,8 @@ const MOST_VALUES: usize = 64;
 const LONGEST_RECORD: usize = 4096;
 /// How many significant digits and words a row takes to be known in any order.
 const TELLING: usize = 7;
-/// Beyond the row's own, a record may have as many numbers again, and these.
-const SPARE_NUMBERS: usize = 8;
+/// A number is telling only if no more than one row in so many has it.
+const RARE: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Token {
@@ -37,19 +37,29 @@ pub(super) struct Rows {
 impl Rows {
     /// From the cells of each family whose input is a row.
     pub fn of<'a>(cells: impl Iterator<Item = (usize, Vec<&'a str>)>) -> Self {
-        let rows: Vec<_> = cells.filter_map(|(family, cells)| Row::new(family, &cells)).collect();
+        let texts: Vec<_> = cells.map(|(family, cells)| (family, cells.join(","))).collect();
         let mut counts = HashMap::<Token, usize>::default();
-        for token in rows.iter().flat_map(|row| &row.tokens) {
-            *counts.entry(*token).or_default() += 1;
+        for value in texts.iter().flat_map(|(_, text)| values(text.as_bytes())) {
+            *counts.entry(Token::of(value)).or_default() += 1;
         }
         let mut index = Self::default();
-        for row in rows {
-            let mut by_rarity = row.tokens.clone();
-            by_rarity.dedup();
-            by_rarity.sort_by_key(|token| counts[token]);
-            if let [first, second, ..] = by_rarity[..] {
+        for (family, text) in &texts {
+            let mut all: Vec<_> = values(text.as_bytes()).map(|it| (Token::of(it), it)).collect();
+            all.sort_unstable();
+            let tokens: Vec<_> = all.iter().map(|(token, _)| *token).collect();
+            all.dedup_by_key(|(token, _)| *token);
+            all.sort_by_key(|(token, _)| counts[token]);
+            let is_rare = |token: &Token| counts[token] <= texts.len().div_ceil(RARE);
+            if let [(first, _), (second, _), ..] = all[..]
+                && tokens.len() <= MOST_VALUES
+                && is_telling(&all, is_rare)
+            {
                 index.rarest.insert(first);
-                index.rows.entry((first, second)).or_default().push(row);
+                index
+                    .rows
+                    .entry((first, second))
+                    .or_default()
+                    .push(Row { family: *family, tokens });
             }
         }
         index
@@ -60,21 +70,22 @@ impl Rows {
         if self.rows.is_empty() {
             return;
         }
-        let (mut next, mut tokens) = (0, Vec::new());
+        let (mut next, mut tokens, mut distinct) = (0, Vec::new(), Vec::new());
         for end in memchr::memchr2_iter(b'\n', b'}', raw).chain([raw.len()]) {
             let record = std::mem::replace(&mut next, end + 1)..end;
             if record.len() > LONGEST_RECORD {
                 continue;
             }
             tokens.clear();
-            tokens.extend(words(&raw[record.clone()]).map(Token::of));
+            tokens.extend(values(&raw[record.clone()]).map(Token::of));
             if !tokens.iter().any(|token| self.rarest.contains(token)) {
                 continue;
             }
-            tokens.sort_unstable();
-            let distinct = || tokens.chunk_by(Token::eq).map(|same| same[0]);
-            let firsts = distinct().filter(|token| self.rarest.contains(token));
-            let pairs = firsts.flat_map(|first| distinct().map(move |second| (first, second)));
+            distinct.clone_from(&tokens);
+            distinct.sort_unstable();
+            distinct.dedup();
+            let firsts = distinct.iter().filter(|token| self.rarest.contains(token));
+            let pairs = firsts.flat_map(|first| distinct.iter().map(|second| (*first, *second)));
             let rows = pairs.filter_map(|pair| self.rows.get(&pair)).flatten();
             rows.filter(|row| row.is_in(&tokens)).for_each(|row| each(row.family, record.clone()));
         }
@@ -82,30 +93,25 @@ impl Rows {
 }
 
 impl Row {
-    fn new(family: usize, cells: &[&str]) -> Option<Self> {
-        let words = cells.iter().flat_map(|cell| words(cell.as_bytes()));
-        let mut all: Vec<_> = words.map(|word| (Token::of(word), word)).collect();
-        all.sort_unstable();
-        let tokens: Vec<_> = all.iter().map(|(token, _)| *token).collect();
-        all.dedup_by_key(|(token, _)| *token);
-        let worth = |(token, word): &(Token, &[u8])| match token {
-            Token::Number(_) => significant_digits(word),
-            Token::Word(_) => 1,
-        };
-        // Words alone, in any order, are anybody's.
-        let has_figure = all.iter().any(|it| worth(it) >= 3);
-        let is_telling = has_figure && all.iter().map(worth).sum::<usize>() >= TELLING;
-        (is_telling && tokens.len() <= MOST_VALUES).then_some(Self { family, tokens })
-    }
-
-    /// `record` is sorted.
+    /// Side by side, so that an id or a label cannot stand in for a value that differs.
     fn is_in(&self, record: &[Token]) -> bool {
-        let numbers =
-            |tokens: &[Token]| tokens.partition_point(|it| matches!(it, Token::Number(_)));
-        let mut rest = record.iter();
-        numbers(record) <= 2 * numbers(&self.tokens) + SPARE_NUMBERS
-            && self.tokens.iter().all(|token| rest.any(|other| other == token))
+        let runs = record.split(|token| self.tokens.binary_search(token).is_err());
+        runs.flat_map(|run| run.windows(self.tokens.len())).any(|cells| {
+            let mut cells = cells.to_vec();
+            cells.sort_unstable();
+            cells == self.tokens
+        })
     }
+}
+
+/// Words alone are anybody's, and so is a figure that many rows have.
+fn is_telling(values: &[(Token, &[u8])], is_rare: impl Fn(&Token) -> bool) -> bool {
+    let worth = |(token, text): &(Token, &[u8])| match token {
+        Token::Number(_) => significant_digits(text),
+        Token::Word(_) => 1,
+    };
+    values.iter().any(|value| worth(value) >= 3 && is_rare(&value.0))
+        && values.iter().map(worth).sum::<usize>() >= TELLING
 }
 
 impl Token {
@@ -124,10 +130,16 @@ impl Token {
     }
 }
 
-fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let parts =
-        |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b".-_".contains(byte);
-    text.split(parts).filter(|word| !word.is_empty())
+/// The cells of a table's line, or the values of an object.
+fn values(record: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let cells = record.split(|byte| b",;|\t{[]".contains(byte)).map(|cell| {
+        let after_key = cell.windows(2).rposition(|it| matches!(it, b"\":" | b"':" | b": "));
+        let value = after_key.map_or(cell, |key| &cell[key + 2..]);
+        let is_content = |byte: &u8| !b" \r\"'\\".contains(byte);
+        let start = value.iter().position(is_content).unwrap_or(0);
+        &value[start..value.iter().rposition(is_content).map_or(0, |last| last + 1)]
+    });
+    cells.filter(|value| !value.is_empty())
 }
 
 /// None for a single digit: ratings and flags are alike in any order.

@@ -2,6 +2,7 @@
 
 use memchr::memmem;
 
+use super::align::WIDEST_GAP;
 use super::gram::short_key;
 use super::pattern::Pattern;
 use super::sowing::Seed;
@@ -44,10 +45,8 @@ impl Sketch {
 /// Whether a pattern's first and last gram are both near a seed. In a table, every row has a seed
 /// of some row of figures, and few have more of it.
 pub(super) fn has_both_ends(pattern: &Pattern, text: &[u8], at: usize) -> bool {
-    /// What a copy may have before each field.
-    const KEY: usize = 24;
     let symbols = &pattern.symbols;
-    let reach = symbols.len() + KEY * (pattern.joints.len() + 1);
+    let reach = 2 * symbols.len() + WIDEST_GAP * pattern.joints.len();
     let around = &text[at.saturating_sub(reach)..text.len().min(at + reach)];
     let mut ends = [symbols.first_chunk::<GRAM>(), symbols.last_chunk()].into_iter().flatten();
     ends.all(|gram| memmem::find(around, gram).is_some())

@@ -12,6 +12,8 @@ use super::weights::{FULL, SHARED};
 /// Tens of thousands of cases use up a language's short seeds, so then the seeds are this long.
 pub(super) const WIDE_SEED: usize = 12;
 const MANY_PATTERNS: usize = 20_000;
+const LONG_PATTERN: f32 = 72.0;
+const MOSTLY_OWN: f32 = 0.85;
 const SHORTEST_WIDE_PATTERN: usize = 32;
 /// Among so many, a short pattern's commonest seeds are found by chance too often to keep them all.
 const SHORT_PATTERNS_WIDE_STEP: usize = 4;
@@ -52,9 +54,14 @@ pub(super) fn sow(patterns: &[Pattern], width: usize) -> Vec<Seed> {
     thin_out(patterns, proposed.collect())
 }
 
+/// Narrow seeds survive more edits, and keys between short fields. So a pattern keeps them unless
+/// it has wide ones to spare, or is made of phrases that other cases have too.
 fn width_of(pattern: &Pattern, all: &[Pattern]) -> usize {
-    let is_wide = all.len() > MANY_PATTERNS && pattern.symbols.len() >= SHORTEST_WIDE_PATTERN;
-    if is_wide { WIDE_SEED } else { SEED }
+    let (length, own) = (pattern.symbols.len(), pattern.own_length());
+    let is_common = pattern.joints.is_empty()
+        && length >= SHORTEST_WIDE_PATTERN
+        && own < MOSTLY_OWN * length as f32;
+    if all.len() > MANY_PATTERNS && (own >= LONG_PATTERN || is_common) { WIDE_SEED } else { SEED }
 }
 
 /// How often each possible short seed stands in the patterns, which is a guess at the files too.

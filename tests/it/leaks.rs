@@ -201,8 +201,8 @@ fn a_row_is_found_after_a_data_frame_has_moved_and_respelled_it() {
         assert_eq!(report.finds(&["leak-near"]).findings()[0]["line"], 2, "{copy}");
     }
     scan(&repo, "train.csv", "281.47,fuel,DE,22,2.66,0\n").finds(&["leak-exact"]);
-    let series = format!("DE fuel 281.47 2.66 {:?}", Vec::from_iter(10..40));
-    for other in ["DE,2.66,281.47,23,fuel", "DE,2.66,281.47\n22,fuel", "7,6,5,4,3,2,1", &series] {
+    let prose = "We sold 281.47 of fuel in DE at 22 and 2.66";
+    for other in ["DE,2.66,281.47,23,fuel", "22,DE,2.66,281.47,23,fuel", "7,6,5,4,3,2,1", prose] {
         scan(&repo, "train.csv", other).finds(&[]);
     }
 }
@@ -277,4 +277,15 @@ fn every_case_of_a_large_set_is_found_and_no_other() {
     let mut found: Vec<u64> = found.collect();
     found.sort_unstable();
     assert_eq!(found, Vec::from_iter(leaked));
+}
+
+#[test]
+fn among_many_cases_short_fields_are_still_found_under_other_keys() {
+    let code = |n: u64| (4_821_937_465 + n * 791_903_571).to_string();
+    let mut rows: Vec<_> = (0..20_400).map(|n| json!({"input": invented(n)})).collect();
+    rows.push(json!({"id": "codes", "input": [code(0), code(1), code(2), code(3)]}));
+    let repo = Repo::folder();
+    repo.write("cases.jsonl", jsonl(&rows));
+    let copy: String = (0..4).map(|n| format!("Parcel: {}\n", code(n))).collect();
+    assert_eq!(scan(&repo, "shots.md", copy).finding("leak-exact")["case"], "codes");
 }

@@ -16,7 +16,7 @@ const SHORTEST_MOVED_TILE: usize = 11;
 /// The most that a copy can have inserted in one place: a sentence, or the keys between turns.
 pub(super) const WIDEST_GAP: usize = 120;
 /// How far a tile can be from the last one, in the pattern and the text together, and follow it.
-const NEARBY: usize = 36;
+pub(super) const NEARBY: usize = 36;
 /// Keeps a pattern that repeats itself from taking quadratic time.
 const MOST_TRIES: usize = 24;
 const NONE: u16 = u16::MAX;

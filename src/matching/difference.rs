@@ -14,7 +14,7 @@ impl Matcher<'_> {
         let subject = match evidence.role {
             _ if evidence.kind == Kind::Exact => return "word for word".into(),
             Role::Sibling => return "another case's question about its passage".into(),
-            Role::Input => "the case",
+            Role::Input | Role::Record => "the case",
             Role::Question { .. } => "its question",
             Role::Part => "one of its fields or turns",
             Role::Passage => "its passage",

@@ -5,7 +5,7 @@ use rapidfuzz::distance::indel;
 use rayon::prelude::*;
 
 use super::align::{Aligner, own_share};
-use super::parts::fields;
+use super::parts::{Sharing, leaves};
 use super::pattern::{Pattern, compile};
 use super::seeds::Seeds;
 use super::weights::largest_family;
@@ -15,6 +15,8 @@ use crate::value::Value;
 /// Well below what makes a leak: a missed pair can turn a held-out case open.
 const SAME_OWN_TEXT: f32 = 0.4;
 const SAME_LETTERS: f64 = 0.66;
+/// A field that more inputs have, old and new together, says nothing about which pairs with which.
+const SURELY_TEMPLATE: usize = 100;
 const CANDIDATES: usize = 3;
 const ROUNDS: usize = 4;
 /// What shares no seed is compared letter by letter, if it is short and there are few such pairs.
@@ -29,14 +31,17 @@ pub fn pair_edits(removed: &[&Value], added: &[&Value]) -> Vec<(usize, usize)> {
     if removed.is_empty() || added.is_empty() {
         return Vec::new();
     }
-    let removed_fields: Vec<_> = removed.par_iter().map(|input| fields(input)).collect();
+    let inputs: Vec<_> = removed.par_iter().chain(added).map(|input| leaves(input)).collect();
+    let sharing = Sharing::of(&inputs, SURELY_TEMPLATE);
+    let fields: Vec<_> = inputs.into_par_iter().map(|it| sharing.without_prompts(&it)).collect();
+    let (removed_fields, added_fields) = fields.split_at(removed.len());
     let texts: Vec<_> = removed_fields.iter().map(Vec::as_slice).enumerate().collect();
     let patterns = compile(&texts, largest_family(removed.len()));
     let seeds = Seeds::of(&patterns);
-    let added: Vec<Vec<u8>> = added
+    let added: Vec<Vec<u8>> = added_fields
         .par_iter()
-        .map_init(Folder::default, |folder, input| {
-            folder.fold(fields(input).join("\n").as_bytes()).symbols.to_vec()
+        .map_init(Folder::default, |folder, fields| {
+            folder.fold(fields.join("\n").as_bytes()).symbols.to_vec()
         })
         .collect();
 

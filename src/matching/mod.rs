@@ -2,6 +2,7 @@
 
 // From cases to patterns.
 mod gram;
+mod spelling;
 mod parts;
 mod weights;
 mod pattern;
@@ -139,7 +140,7 @@ impl<'a> Matcher<'a> {
         let wanted = families.par_iter().zip(inputs).map(|(family, leaves)| {
             let held_out = family.cases.iter().map(|c| cases[*c]).find(|c| !c.split.is_open());
             let answer = held_out.and_then(|case| parts::long_answer(&case.content().expected));
-            let mut wanted = sharing.wanted(&leaves);
+            let mut wanted = sharing.wanted(family.input, &leaves);
             wanted.extend(answer.map(|text| Wanted { role: Role::Answer, fields: vec![text] }));
             wanted
         });

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::spelling::spellings;
 use crate::value::Value;
 
 const QUESTION_NAMES: [&str; 5] = ["question", "query", "claim", "hypothesis", "utterance"];
@@ -25,6 +26,8 @@ pub(super) enum Role {
     Question {
         is_own: bool,
     },
+    /// The input with its keys. Other records have those too, so only a whole copy counts.
+    Record,
     /// One field or turn that is enough to know the case by.
     Part,
     Passage,
@@ -138,7 +141,14 @@ impl<'a> Sharing<'a> {
         self.count(leaf) > self.largest_family.max(most)
     }
 
-    pub fn wanted(&self, leaves: &[Leaf<'a>]) -> Vec<Wanted<'a>> {
+    /// The texts of an input but for long ones that are template, unless those are all that it has.
+    pub fn without_prompts(&self, leaves: &[Leaf<'a>]) -> Vec<&'a str> {
+        let is_prompt = |leaf: &Leaf| leaf.text.len() >= SHORTEST_PASSAGE && self.is_template(leaf);
+        let has_more = !leaves.iter().all(is_prompt);
+        leaves.iter().filter(|leaf| !(has_more && is_prompt(leaf))).map(|leaf| leaf.text).collect()
+    }
+
+    pub fn wanted(&self, input: &'a Value, leaves: &[Leaf<'a>]) -> Vec<Wanted<'a>> {
         let one = |role, leaf: &Leaf<'a>| Wanted { role, fields: vec![leaf.text] };
         if let [only] = leaves {
             return vec![one(Role::Input, only)];
@@ -154,11 +164,21 @@ impl<'a> Sharing<'a> {
         let mut wanted = vec![Wanted { role, fields: core.iter().map(|l| l.text).collect() }];
         wanted.extend(passages.into_iter().map(|leaf| one(Role::Passage, leaf)));
         if core.len() > 1 {
-            wanted.extend(self.telling(&core).into_iter().map(|leaf| one(Role::Part, leaf)));
+            let telling = self.telling(&core);
+            wanted.extend(telling.iter().map(|leaf| one(Role::Part, leaf)));
             // Short values are lost among their keys, unless those are looked for too.
             if core.iter().all(|leaf| !leaf.is_item && is_cell(leaf.text)) {
                 let fields = core.iter().flat_map(|leaf| [leaf.key, leaf.text]).collect();
                 wanted.push(Wanted { role, fields });
+            }
+            if core.iter().any(|leaf| is_cell(leaf.text))
+                && telling.iter().all(|leaf| leaf.text.len() < SHORTEST_FIELD)
+            {
+                for fields in spellings(input) {
+                    if wanted.iter().all(|it| it.fields != fields) {
+                        wanted.push(Wanted { role: Role::Record, fields });
+                    }
+                }
             }
         }
         wanted

@@ -105,9 +105,15 @@ fn is_seam(pattern: &Pattern, text: &Folded, a: &Tile, b: &Tile) -> bool {
     };
     let (inserted, skipped) = a.skipped(b);
     let is_edge_near = |at: usize| (at - 1..=at + 1).any(|at| text.gap(at) == Gap::Edge);
-    !pattern.joints.is_empty() && is_joint(a.in_pattern().end) && is_joint(b.pattern)
-        || skipped == 0
+    let lengthens_a_number = [(a.in_pattern().end, a.in_text().end), (b.pattern, b.text)]
+        .iter()
+        .any(|&(end, at)| pattern.joints.contains(&end) && cuts_a_number(text, &(at..at)));
+    let is_label = || {
+        skipped == 0
             && inserted <= LONGEST_LABEL
             && is_edge_near(a.in_text().end)
             && is_edge_near(b.text)
+    };
+    let is_keys = !pattern.joints.is_empty() && is_joint(a.in_pattern().end) && is_joint(b.pattern);
+    !lengthens_a_number && (is_keys || is_label())
 }

@@ -182,6 +182,21 @@ fn a_row_of_figures_is_found_with_or_without_its_keys() {
 }
 
 #[test]
+fn a_nested_record_of_short_values_is_found_only_whole() {
+    let cart = |last: u32| {
+        format!(
+            r#"{{"shop": "fuel", "cart": [{{"unit_price": 4.5, "quantity": 2}}, {{"unit_price": 18, "quantity": {last}}}], "route": [3.0, 7.25, 9.0]}}"#
+        )
+    };
+    let repo = Repo::folder();
+    repo.write("cases.jsonl", format!(r#"{{"input": {}}}"#, cart(7)));
+    let sorted = "cart:\n- quantity: 2\n  unit_price: 4.5\n- quantity: 7\n  unit_price: 18\nroute: [3, 7.25, 9]\nshop: fuel\n";
+    scan(&repo, "train.txt", [cart(6), cart(7), cart(8)].join("\n")).finds(&["leak-exact"]);
+    scan(&repo, "train.txt", sorted).finds(&["leak-exact"]);
+    scan(&repo, "train.txt", [cart(6), cart(8), cart(77)].join("\n")).finds(&[]);
+}
+
+#[test]
 fn a_row_that_begins_like_the_one_above_it_is_still_exact() {
     let repo = holding(&[json!({"sum": 288.07, "shop": "online", "hour": 4, "speed": 25.718})]);
     let report = scan(&repo, "train.csv", "307.07,online,2,15.013\n288.07,online,4,25.718\n");

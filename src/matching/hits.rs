@@ -88,7 +88,7 @@ impl Matcher<'_> {
                 let piece = pattern.share.filter(|_| !is_background);
                 for (number, copy) in same.iter().take(if is_background { 1 } else { usize::MAX }) {
                     let kind = match role {
-                        Role::Record if copy.kind != Kind::Exact => None,
+                        Role::Record if copy.kind != Kind::Exact || piece.is_some() => None,
                         _ if is_background || piece.is_some() => Some(Kind::Source),
                         Role::Question { is_own } => {
                             let is_telling = is_own && pattern.symbols.len() >= TELLING_QUESTION;

@@ -197,6 +197,13 @@ fn a_nested_record_of_short_values_is_found_only_whole() {
 }
 
 #[test]
+fn a_long_passage_alone_is_no_copy_of_the_record_that_holds_it() {
+    let passage = Vec::from_iter((0..400).map(invented)).join("\n");
+    let repo = holding(&[json!({"context": passage, "question": "Who won it?", "lang": "en"})]);
+    scan(&repo, "doc.txt", passage).finds(&["shared-source"]);
+}
+
+#[test]
 fn a_row_that_begins_like_the_one_above_it_is_still_exact() {
     let repo = holding(&[json!({"sum": 288.07, "shop": "online", "hour": 4, "speed": 25.718})]);
     let report = scan(&repo, "train.csv", "307.07,online,2,15.013\n288.07,online,4,25.718\n");

@@ -48,6 +48,11 @@ impl Tile {
         let (text, pattern) = self.skipped(next);
         text + pattern <= NEARBY
     }
+
+    /// The same, and in the pattern's order.
+    pub fn runs_into(&self, next: &Tile) -> bool {
+        self.leads_to(next) && self.pattern < next.pattern
+    }
 }
 
 /// The buffers for one alignment after another.
@@ -77,30 +82,30 @@ impl Aligner {
         }
         self.index(symbols);
         self.spread(pattern, text, anchor);
-        // A seed can lie in a phrase that the pattern repeats, or in the example before the copy.
-        let longest =
-            self.tiles.iter().copied().max_by_key(|tile| pattern.weight_of(tile.in_pattern()));
-        let has_jumps =
-            self.tiles.array_windows().any(|[a, b]| !a.leads_to(b) || a.pattern > b.pattern);
-        if let Some(longest) = longest
-            && has_jumps
-            && own_share(pattern, &self.tiles) > 0.5
-        {
-            let from = at.saturating_sub(symbols.len());
-            let is_possible = own_share(pattern, &self.tiles) > 0.75;
-            let whole = is_possible
-                .then(|| memmem::find(&text[from..text.len().min(at + symbols.len())], symbols))
-                .flatten();
-            let (offset, at) =
-                whole.map_or((longest.pattern, longest.text), |start| (0, from + start));
-            if at != anchor.text || offset != anchor.pattern {
-                self.tiles.clear();
-                self.used.fill(false);
-                let anchor = self.grow(symbols, text, offset, at, 0..text.len());
-                self.spread(pattern, text, anchor);
-            }
+        let better = self.better_anchor(pattern, text, at);
+        if let Some((offset, at)) = better.filter(|it| *it != (anchor.pattern, anchor.text)) {
+            self.tiles.clear();
+            self.used.fill(false);
+            let anchor = self.grow(symbols, text, offset, at, 0..text.len());
+            self.spread(pattern, text, anchor);
         }
         &self.tiles
+    }
+
+    /// A seed can lie in a phrase that the pattern repeats, or in the example before the copy.
+    /// Where the tiles suggest that, the places in the pattern and the text to start again from.
+    fn better_anchor(&self, pattern: &Pattern, text: &[u8], at: usize) -> Option<(usize, usize)> {
+        let has_jumps = !self.tiles.array_windows().all(|[a, b]| a.runs_into(b));
+        let share = has_jumps.then(|| own_share(pattern, &self.tiles)).filter(|it| *it > 0.5)?;
+        let symbols = &*pattern.symbols;
+        let near = at.saturating_sub(symbols.len())..text.len().min(at + symbols.len());
+        if share > 0.75
+            && let Some(start) = memmem::find(&text[near.clone()], symbols)
+        {
+            return Some((0, near.start + start));
+        }
+        let longest = self.tiles.iter().max_by_key(|tile| pattern.weight_of(tile.in_pattern()))?;
+        Some((longest.pattern, longest.text))
     }
 
     fn spread(&mut self, pattern: &Pattern, text: &[u8], anchor: Tile) {
@@ -152,8 +157,8 @@ impl Aligner {
             let (first, second) = if forwards { (last, tile) } else { (tile, last) };
             let is_next_field =
                 pattern.joints.iter().any(|joint| joint.abs_diff(second.pattern) <= 2);
-            let cost = if is_next_field { 0 } else { first.skipped(&second).0 / 3 };
             let (inserted, skipped) = first.skipped(&second);
+            let cost = if is_next_field { 0 } else { inserted / 3 };
             let worth =
                 match first.leads_to(&second) || is_next_field || inserted <= 3 || skipped == 0 {
                     true => tile.length,
@@ -210,6 +215,11 @@ impl Aligner {
     }
 }
 
+/// How many symbols the tiles cover.
+pub(super) fn covered(tiles: &[Tile]) -> usize {
+    tiles.iter().map(|tile| tile.length).sum()
+}
+
 /// How much of the pattern's own text the tiles cover, from 0 to 1.
 pub(super) fn own_share(pattern: &Pattern, tiles: &[Tile]) -> f32 {
     let covered: u32 = tiles.iter().map(|tile| pattern.weight_of(tile.in_pattern())).sum();
@@ -218,7 +228,7 @@ pub(super) fn own_share(pattern: &Pattern, tiles: &[Tile]) -> f32 {
 
 /// The tiles without the runs of mere template at either end, which may be another example's.
 pub(super) fn core<'a>(pattern: &Pattern, tiles: &'a [Tile]) -> &'a [Tile] {
-    let runs = || tiles.chunk_by(|a, b| a.leads_to(b) && a.pattern < b.pattern);
+    let runs = || tiles.chunk_by(Tile::runs_into);
     let is_template = |run: &&[Tile]| own_share(pattern, run) * pattern.own_length() < 5.0;
     let before: usize = runs().take_while(is_template).map(<[Tile]>::len).sum();
     let after: usize = runs().rev().take_while(is_template).map(<[Tile]>::len).sum();

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use rapidfuzz::distance::indel;
 use rayon::prelude::*;
 
-use super::align::{Aligner, own_share};
+use super::align::{Aligner, covered, own_share};
 use super::parts::{Sharing, leaves};
 use super::pattern::{Pattern, compile};
 use super::seeds::Seeds;
@@ -99,8 +99,7 @@ fn seeded(
     let pair = |(number, (_, offset, at)): (usize, (usize, usize, usize))| {
         let pattern = &patterns[number];
         let tiles = aligner.align(pattern, text, offset, at);
-        let covered: usize = tiles.iter().map(|tile| tile.length).sum();
-        let of_both = (2 * covered) as f32 / (pattern.symbols.len() + text.len()) as f32;
+        let of_both = (2 * covered(tiles)) as f32 / (pattern.symbols.len() + text.len()) as f32;
         let own = own_share(pattern, tiles);
         // Most of a short text can be a frame that any question has.
         let needed = if pattern.own_length() < 40.0 { 1.5 * SAME_OWN_TEXT } else { SAME_OWN_TEXT };

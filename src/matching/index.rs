@@ -107,10 +107,8 @@ impl Index {
 fn settled(pattern: &Pattern, tiles: &[Tile], seed: usize) -> usize {
     let is_short = pattern.is_short() || pattern.is_short_data();
     let is_hopeless = !is_short && own_share(pattern, tiles) < 0.3;
-    let goes_on = |a: &Tile, b: &Tile| {
-        is_hopeless && a.skipped(b).0 <= NEARBY
-            || !is_short && a.leads_to(b) && a.pattern < b.pattern
-    };
+    let goes_on =
+        |a: &Tile, b: &Tile| is_hopeless && a.skipped(b).0 <= NEARBY || !is_short && a.runs_into(b);
     let mut ends =
         tiles.chunk_by(goes_on).filter_map(<[Tile]>::last).map(|last| last.in_text().end);
     ends.find(|end| *end > seed).unwrap_or(seed)

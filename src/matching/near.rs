@@ -1,6 +1,6 @@
 //! Whether tiles that fall short of the whole pattern are still a lightly edited copy of it.
 
-use super::align::{Tile, core, own_share};
+use super::align::{Tile, core, covered, own_share};
 use super::pattern::{Form, Pattern};
 use super::short::cuts_a_number;
 use crate::text::{Folded, Folder, Gap, Word};
@@ -45,7 +45,7 @@ pub(super) fn is_near(
     folder: &mut Folder,
 ) -> bool {
     let length = pattern.symbols.len();
-    let covered = |tiles: &[Tile]| tiles.iter().map(|tile| tile.length).sum::<usize>() as f32;
+    let covered = |tiles: &[Tile]| covered(tiles) as f32;
     let (own, whole) = (own_share(pattern, tiles), covered(tiles) / length as f32);
     let tiles = core(pattern, tiles);
     let inserted = tiles.array_windows().map(|[a, b]| a.skipped(b).0).sum();

@@ -60,6 +60,13 @@ pub(super) struct Leaf<'a> {
     is_in_passage: bool,
 }
 
+impl Leaf<'_> {
+    /// Whether it could be a named cell of a table's row.
+    fn is_column(&self) -> bool {
+        !self.is_item && is_cell(self.text)
+    }
+}
+
 pub(super) fn leaves(input: &Value) -> Vec<Leaf<'_>> {
     fn collect<'a>(value: &'a Value, at: Leaf<'a>, leaves: &mut Vec<Leaf<'a>>) {
         let speaker = speaker(value).unwrap_or(at.speaker);
@@ -90,7 +97,7 @@ pub(super) fn fields(input: &Value) -> Vec<&str> {
 
 /// The cells of an input that is one row of a table.
 pub(super) fn cells<'a>(leaves: &[Leaf<'a>]) -> Option<Vec<&'a str>> {
-    let is_row = leaves.len() > 2 && leaves.iter().all(|leaf| !leaf.is_item && is_cell(leaf.text));
+    let is_row = leaves.len() > 2 && leaves.iter().all(Leaf::is_column);
     is_row.then(|| leaves.iter().map(|leaf| leaf.text).collect())
 }
 
@@ -167,7 +174,7 @@ impl<'a> Sharing<'a> {
             let telling = self.telling(&core);
             wanted.extend(telling.iter().map(|leaf| one(Role::Part, leaf)));
             // Short values are lost among their keys, unless those are looked for too.
-            if core.iter().all(|leaf| !leaf.is_item && is_cell(leaf.text)) {
+            if core.iter().all(Leaf::is_column) {
                 let fields = core.iter().flat_map(|leaf| [leaf.key, leaf.text]).collect();
                 wanted.push(Wanted { role, fields });
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rapidfuzz::distance::{indel, osa};
 
-use super::align::Tile;
+use super::align::{Tile, covered};
 use super::pattern::{Form, Pattern};
 use crate::text::{Folded, Folder, Gap};
 
@@ -169,7 +169,7 @@ pub(super) fn edited_copy(
         _ => (Gap::Sentence, SAME_LETTERS),
     };
     let (first, last) = (tiles.first()?, tiles.last()?);
-    if 2 * tiles.iter().map(|tile| tile.length).sum::<usize>() < length {
+    if 2 * covered(tiles) < length {
         return None;
     }
     let nearest = first.text.saturating_sub(first.pattern + SLACK);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Kind;
-use super::align::{Tile, core, own_share};
+use super::align::{Tile, core, covered, own_share};
 use super::near::is_near;
 use super::pattern::{Form, Pattern};
 use super::short::{self, Setting, cuts_a_number};
@@ -36,7 +36,7 @@ pub(super) fn judge(
 ) -> Option<Copy> {
     let span = tiles.first()?.text..tiles.last()?.in_text().end;
     let length = pattern.symbols.len();
-    let covered: usize = tiles.iter().map(|tile| tile.length).sum();
+    let covered = covered(tiles);
     let copy = |kind, symbols: Range<usize>, share| {
         let fit = 3 * covered as isize - (length + symbols.len()) as isize;
         Some(Copy { kind, symbols, share, fit, is_embedded: false })

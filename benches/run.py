@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import adoption
 import checkouts
 import commands
 import compare
@@ -15,7 +16,7 @@ import scan
 import sealing
 import sets
 
-MODULES = (scan, commands, checkouts, sealing, sets, compare)
+MODULES = (scan, commands, adoption, checkouts, sealing, sets, compare)
 SCENARIOS = {one.__name__: one for module in MODULES for one in module.SCENARIOS}
 
 

@@ -5,57 +5,49 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
-use super::args::{self, Global};
-use super::init;
 use crate::project::ProjectRoot;
 use crate::project::agents::{self, AGENTS, AGENTS_MD, CLAUDE_MD, GEMINI_CLI, GEMINI_MD};
 use crate::repo::{Link, read_path, write};
-use crate::report::{Command, Report};
 use crate::text::{code, paths, some_of};
-
-pub(super) fn init(global: &Global, args: &args::Init) -> Result<Report> {
-    let root = init::root(global)?;
-    let repository = &root.repository;
-    let mut plan = Plan { root: &root, files: BTreeMap::new(), notes: Vec::new() };
-    plan.add_instructions().and_then(|()| plan.add_hooks()).map_err(|error| {
-        anyhow!("{}. No file was changed.", format!("{error:#}").trim_end_matches('.'))
-    })?;
-
-    let is_all = *args == args::Init { agents: true, ..Default::default() };
-    let mut report = match is_all && repository.path(&root.policy_file).exists() {
-        true => {
-            let policy = Some(repository.rooted(&root.policy_file));
-            Report { policy, ..Report::new(Command::Init) }
-        }
-        false => init::run(global, args)?,
-    };
-    for (name, bytes) in &plan.files {
-        write::atomically(&repository.path(name), bytes)?;
-    }
-    report.notes.push(match plan.files.is_empty() {
-        true => "The files for coding agents need no change.".to_owned(),
-        false => format!("For coding agents, wrote {}.", some_of(plan.files.keys(), 10)),
-    });
-    let ignored: Vec<_> = plan.files.keys().filter(|name| repository.ignores(name)).collect();
-    if !ignored.is_empty() {
-        report
-            .notes
-            .push(format!("Git ignores {}, so only this clone has that.", some_of(ignored, 10)));
-    }
-    report.notes.extend(plan.notes);
-    Ok(report)
-}
 
 /// Every edit, worked out before any is made. Its methods take paths from the repository's root,
 /// which is where agents look.
-struct Plan<'a> {
+pub(super) struct Plan<'a> {
     root: &'a ProjectRoot,
     /// The new contents, by the file's name from the policy's folder.
     files: BTreeMap<String, Vec<u8>>,
     notes: Vec<String>,
 }
 
-impl Plan<'_> {
+impl<'a> Plan<'a> {
+    pub fn of(root: &'a ProjectRoot) -> Result<Self> {
+        let mut plan = Self { root, files: BTreeMap::new(), notes: Vec::new() };
+        plan.add_instructions().and_then(|()| plan.add_hooks()).map_err(|error| {
+            anyhow!("{}. No file was changed.", format!("{error:#}").trim_end_matches('.'))
+        })?;
+        Ok(plan)
+    }
+
+    /// Returns what to tell the user.
+    pub fn write(self) -> Result<Vec<String>> {
+        let repository = &self.root.repository;
+        for (name, bytes) in &self.files {
+            write::atomically(&repository.path(name), bytes)?;
+        }
+        let mut notes = vec![match self.files.is_empty() {
+            true => "The files for coding agents need no change.".to_owned(),
+            false => format!("For coding agents, wrote {}.", some_of(self.files.keys(), 10)),
+        }];
+        let ignored: Vec<_> = self.files.keys().filter(|name| repository.ignores(name)).collect();
+        if !ignored.is_empty() {
+            notes.push(format!(
+                "Git ignores {}, so only this clone has that.",
+                some_of(ignored, 10)
+            ));
+        }
+        Ok([notes, self.notes].concat())
+    }
+
     fn add_instructions(&mut self) -> Result<()> {
         let root = self.root;
         let own = [CLAUDE_MD, ".claude/CLAUDE.md"].into_iter().filter(|it| self.has(it));

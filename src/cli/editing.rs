@@ -13,7 +13,7 @@ use crate::evalset::{Case, EvalSet, Split};
 use crate::gate;
 use crate::leaks::Trust;
 
-use crate::lifecycle::{self, LockBuilder, Move, PendingEdits, sealing};
+use crate::lifecycle::{self, LockBuilder, Move, OldCopies, PendingEdits, sealing};
 use crate::project::{Diff, Project, ProjectRoot};
 use crate::repo::write;
 use crate::report::{Command, Report};
@@ -113,13 +113,28 @@ impl Editing {
         }
 
         let mut relock = LockBuilder::new(&project, self.tip.as_ref());
+        let mut marked = Vec::new();
         for set in named(&project, names) {
             let newly_held = relock.record(set);
             // Whoever rotates cases in says that nobody has tuned on them.
             if command != Command::Rotate {
                 self.notes.extend(relock.note_watch_change(set, &newly_held)?);
+                marked.extend(
+                    newly_held.into_iter().filter(|_| set.files_decide).map(|it| (set, it)),
+                );
             }
         }
+        let in_history = OldCopies::of_marked(&project, &marked)?;
+        for copy in &in_history.found {
+            let (set, case) = marked[copy.case];
+            relock.note_seen(set.name(), case);
+            self.notes.push(format!(
+                "{} was in {}, so it counts as seen.",
+                code(&case.id),
+                copy.place
+            ));
+        }
+        self.notes.extend(in_history.limit_note());
         for removed in gate::leaked_and_removed(&project, &[], Trust::Trusted)? {
             relock.note_seen(removed.set, removed.case);
         }

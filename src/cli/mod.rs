@@ -56,11 +56,7 @@ fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
         Command::Pull(args) => pull::run(&global, &args)?,
         Command::Diff(args) => check::diff(&global, &args)?,
         Command::Scan(args) => check::scan(&global, &args)?,
-        Command::Init(args) => {
-            let init = if args.agents { agents::init } else { init::run };
-            let report = init(&global, &args)?;
-            if args.seal { seal::after(report, &global, args.owner.as_deref())? } else { report }
-        }
+        Command::Init(args) => init::run(&global, &args)?,
         Command::Seal(args) => seal::run(&global, &args)?,
         Command::Run(args) => run::run(&global, &args)?,
         Command::Failures => run::failures(&global)?,

@@ -9,7 +9,6 @@ use super::editing;
 use super::open::{BaseChoice, open_at};
 use crate::evalset::{Case, edit, hash, pulled, read_file, sealed};
 use crate::leaks::Origin;
-use crate::lifecycle::sealing;
 use crate::policy::{Fields, SetPolicy};
 use crate::project::ProjectRoot;
 use crate::repo::{REPOSITORY_VARIABLES, Tree, write};
@@ -59,7 +58,7 @@ pub(super) fn run(global: &Global, args: &args::Pull) -> Result<Report> {
     }
     for it in pulled.iter().filter(|it| it.is_changed) {
         write::atomically(&root.repository.path(it.file), it.text.as_bytes())?;
-        it.stale.iter().try_for_each(|case| sealing::remove(&root.repository, &case.row.file))?;
+        it.stale.iter().try_for_each(|case| write::remove(&root.repository, &case.row.file))?;
     }
     let mut notes: Vec<_> = pulled
         .iter()
@@ -106,20 +105,18 @@ fn pull<'a>(
     let read = read_file(tree, file, text.as_bytes(), &set.fields)
         .context("in the cases that it printed")?;
     let old = std::fs::read_to_string(root.repository.path(file)).unwrap_or_default();
+    let before = read_file(tree, file, old.as_bytes(), &set.fields).unwrap_or_default();
+    let marks = pulled::marks_to_keep(&before.rows, &read.rows);
+    if !marks.is_empty() {
+        text = String::from_utf8(edit::set_marks(file, text.as_bytes(), &set.fields, &marks)?)?;
+    }
     let mut stale = Vec::new();
     if let Some(folder) = &set.sealed {
         // What is sealed already is never written in the clear.
-        let mut unsealed = foldhash::HashMap::<_, Vec<_>>::default();
-        for row in &read.rows {
-            unsealed.entry(hash::of_case(&row.content)).or_default().push(row.position);
-        }
-        let mut positions = Vec::new();
-        for case in sealed::read(tree, folder)? {
-            match unsealed.get_mut(&case.digest).and_then(Vec::pop) {
-                Some(position) => positions.push(position),
-                None => stale.push(case),
-            }
-        }
+        let digests = read.rows.iter().map(|row| hash::of_case(&row.content));
+        let twins;
+        (twins, stale) = sealed::twins(sealed::read(tree, folder)?, digests);
+        let positions = Vec::from_iter(twins.into_iter().map(|twin| read.rows[twin].position));
         text = String::from_utf8(edit::remove(file, text.as_bytes(), &set.fields, &positions)?)?;
     }
     let is_changed = unix_line_ends(&old) != text || !stale.is_empty();
@@ -133,11 +130,7 @@ pub(super) fn snapshot(
     file: &str,
     fields: &Fields,
 ) -> Result<String> {
-    if root.repository.name_of(&nearest_folder(root, file)).is_none()
-        || root.repository.rooted(file).starts_with("../")
-    {
-        bail!("{} is outside the repository. Name a file in it.", code(file));
-    }
+    write::inside(&root.repository, file)?;
     let mut process = Process::new("sh");
     process.args(["-c", command]).current_dir(root.repository.path("")).stdin(Stdio::null());
     for name in REPOSITORY_VARIABLES {
@@ -149,12 +142,6 @@ pub(super) fn snapshot(
         bail!("the command ended with {}.\n{}", output.status, shown(root, output.stderr));
     }
     pulled::snapshot(file, &output.stdout, fields)
-}
-
-/// The folder that a file would be written in, or the nearest above it that exists.
-fn nearest_folder(root: &ProjectRoot, file: &str) -> std::path::PathBuf {
-    let path = root.repository.path(file);
-    path.ancestors().find_map(|it| dunce::canonicalize(it).ok()).unwrap_or(path.clone())
 }
 
 /// What a failed command said, unless a held-out case is in that.

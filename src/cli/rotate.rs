@@ -43,8 +43,8 @@ pub(super) fn run(global: &Global, args: &args::Rotate) -> Result<Report> {
 
     let Intake { taken, arrived, declined } = Intake::of(&project, set, &fresh, source.as_deref())?;
     let lock = project.head.lock_of(set);
-    let is_locked = |case: &Case| lock.is_some_and(|lock| lock.held_out.contains_key(&case.id));
-    let unrecorded: Vec<_> = arrived.iter().map(|it| it.1).filter(|it| !is_locked(it)).collect();
+    let is_recorded = |case: &Case| lock.is_some_and(|lock| lock.held_out.contains_key(&case.id));
+    let unrecorded: Vec<_> = arrived.iter().map(|it| it.1).filter(|it| !is_recorded(it)).collect();
     if taken.is_empty() && unrecorded.is_empty() && (arrived.is_empty() || source.is_none()) {
         let again = arrived.iter().map(|(case, _)| left_out(case, "it is held out already"));
         let reasons = shortened(declined.into_iter().chain(again).collect()).join("\n");
@@ -73,12 +73,14 @@ pub(super) fn run(global: &Global, args: &args::Rotate) -> Result<Report> {
         true => Ok(old.to_vec()),
         false => edit::append(target, old, &picked, &fields, mark),
     };
+    let sealed = Folder::of(&project.head, set);
+    // This comes first: where a file cannot be edited, retiring by hand and no more would leave too few.
+    let is_needed = set.files_decide || sealed.is_some();
+    let with_fresh =
+        if is_needed { append(&tree.read_named(target)?.unwrap_or_default())? } else { Vec::new() };
     if set.files_decide {
-        // Where a file cannot be edited, retiring by hand and no more would leave too few.
-        append(&tree.read_named(target)?.unwrap_or_default())?;
         edits.retire(set, &retired)?;
     }
-    let sealed = Folder::of(&project.head, set);
     if sealed.is_none() {
         edits.edit(target, append)?;
     }
@@ -116,7 +118,6 @@ pub(super) fn run(global: &Global, args: &args::Rotate) -> Result<Report> {
     let (moves, names): (Vec<_>, _) = (moved.chain(appended).collect(), [set.name().to_owned()]);
     let mut written = Vec::new();
     if let Some(folder) = sealed {
-        let with_fresh = append(&tree.read_named(target)?.unwrap_or_default())?;
         let outcome = folder.add(target, &with_fresh, taken.len(), source.as_deref())?;
         written = outcome.written;
         editing.notes.extend(outcome.notes);

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
 use super::args::{self, Global};
-use super::open::{BaseChoice, open, open_at};
+use super::open::{BaseChoice, open_at};
 use super::{editing, init, key};
 use crate::evalset::sealed::{self, HOW_TO_GIVE, Key, Recipients};
 use crate::evalset::{Case, EvalSet, entries_at};
@@ -20,41 +20,72 @@ use crate::report::{Command, Report};
 use crate::text::{code, count, paths, some_of};
 
 pub(super) fn run(global: &Global, args: &args::Seal) -> Result<Report> {
-    let root = ProjectRoot::find(global.config.as_deref())?;
-    let write_lock = write::acquire_write_lock(&root.repository)?;
     if args.rekey {
+        let root = ProjectRoot::find(global.config.as_deref())?;
+        let _write_lock = write::acquire_write_lock(&root.repository)?;
         return Ok(Report { notes: rekey(&root, global)?, ..Report::new(Command::Seal) });
     }
-    let project = open_at(root, &BaseChoice::None)?;
-    let sets = project.sets(global.set.as_deref())?;
-    // What cannot be sealed is refused before a key is made or the policy is changed.
-    sets.iter().try_for_each(|set| Departure::of(&project.head, set).map(drop))?;
-    let mut notes = set_up(&project, &Vec::from_iter(sets.into_iter().map(|it| &**it)), global)?;
-
-    drop(write_lock);
-
+    let (before, SetUp { made, has_edited_policy }) = prepare(global)?;
+    let edited =
+        has_edited_policy.then(|| format!("Added `sealed` to {}.", code(&before.root.policy_file)));
+    let mut notes = Vec::from_iter(made.into_iter().chain(edited));
     let mut report = editing::bump(global, &args::Bump { base: args.base.clone(), open: false })?;
     notes.append(&mut report.notes);
-    let sealed = open_at(project.root.clone(), &BaseChoice::None)?;
-    notes.extend(copies_left(&project, &sealed)?);
-    notes.extend(init::give_workflow_the_key(&sealed)?);
+    notes.extend(follow_up(&before, &open_at(before.root.clone(), &BaseChoice::None)?)?);
     Ok(Report { command: Command::Seal, notes, ..report })
 }
 
-/// `init --seal`, which goes on from `init`'s report.
-pub(super) fn after(mut adopted: Report, global: &Global, owner: Option<&str>) -> Result<Report> {
-    let sealed =
-        run(global, &args::Seal::default()).context("the sets were adopted, but not sealed")?;
+/// `init --seal`. Returns the note about a new key, and the others.
+pub(super) fn after_init(
+    global: &Global,
+    owner: Option<&str>,
+) -> Result<(Option<String>, Vec<String>)> {
+    let seal = || {
+        let (before, key) = prepare(global)?;
+        editing::bump(global, &args::Bump { base: args::Base::default(), open: false })?;
+        let after = open_at(before.root.clone(), &BaseChoice::None)?;
+        anyhow::Ok((key.made, follow_up(&before, &after)?, after))
+    };
+    let (key, follow_up, project) = seal().context("the sets were adopted, but not sealed")?;
     if let Some(owner) = owner {
-        init::add_owner(&*open(global.config.as_deref(), &BaseChoice::None)?, owner)?;
+        init::add_owner(&project, owner)?;
     }
-    adopted.notes.extend(sealed.notes);
-    Ok(adopted)
+    let sets = &project.head.sets;
+    let sealed = sets.iter().flat_map(|set| &set.cases).filter_map(|case| case.row.sealed.as_ref());
+    let folders = some_of(sets.iter().flat_map(|set| &set.policy.sealed), 3);
+    let mut notes =
+        vec![format!("Sealed {} in {folders}.", count(sealed.clone().count(), "held-out case"))];
+    notes.extend(sealing::history_note(sealed.filter(|it| it.envelope.in_history).count()));
+    Ok((key, [notes, follow_up].concat()))
+}
+
+/// What setting up the sealed folders has to say.
+struct SetUp {
+    /// About the key, if one was made.
+    made: Option<String>,
+    has_edited_policy: bool,
+}
+
+/// Gives the chosen sets their folders. Returns the project as it was before.
+fn prepare(global: &Global) -> Result<(Project, SetUp)> {
+    let root = ProjectRoot::find(global.config.as_deref())?;
+    let _write_lock = write::acquire_write_lock(&root.repository)?;
+    let project = open_at(root, &BaseChoice::None)?;
+    let sets = Vec::from_iter(project.sets(global.set.as_deref())?.into_iter().map(|it| &**it));
+    // What cannot be sealed is refused before a key is made or the policy is changed.
+    let mut new = sets.iter().filter(|set| set.files.recipients.is_none());
+    new.try_for_each(|set| Departure::of(&project.head, set).map(drop))?;
+    let set_up = set_up(&project, &sets, global)?;
+    Ok((project, set_up))
+}
+
+fn follow_up(before: &Project, after: &Project) -> Result<Vec<String>> {
+    Ok(copies_left(before, after)?.into_iter().chain(init::give_workflow_the_key(after)?).collect())
 }
 
 /// Gives each set a folder with recipients, and names it in the policy.
-fn set_up(project: &Project, sets: &[&EvalSet], global: &Global) -> Result<Vec<String>> {
-    let (root, tree, mut notes) = (&project.root, &project.head.tree, Vec::new());
+fn set_up(project: &Project, sets: &[&EvalSet], global: &Global) -> Result<SetUp> {
+    let (root, tree, mut made) = (&project.root, &project.head.tree, None);
     let path = root.repository.path(&root.policy_file);
     let before = decode(&read_path(&path)?).into_owned();
     let named = project.head.sets.iter().filter_map(|set| set.policy.sealed.clone());
@@ -90,7 +121,7 @@ fn set_up(project: &Project, sets: &[&EvalSet], global: &Global) -> Result<Vec<S
                 code(file)
             ),
             None if set.files.sealed.is_empty() || key.is_some() => {
-                lacking.push(sealing::inside(&root.repository, &file)?);
+                lacking.push(write::inside(&root.repository, &file)?);
             }
             None => bail!("{} is gone. Restore it from git, or give the key.", code(file)),
         }
@@ -101,7 +132,7 @@ fn set_up(project: &Project, sets: &[&EvalSet], global: &Global) -> Result<Vec<S
             (Some(key), None) => key.recipients(),
             (None, None) => {
                 let (key, note) = key::make(global, &root.repository)?;
-                notes.push(note);
+                made = Some(note);
                 let recipients = key.recipients();
                 key.keep();
                 recipients
@@ -113,9 +144,8 @@ fn set_up(project: &Project, sets: &[&EvalSet], global: &Global) -> Result<Vec<S
     }
     if policy != before {
         write::atomically(&path, policy.as_bytes())?;
-        notes.push(format!("Added `sealed` to {}.", code(&root.policy_file)));
     }
-    Ok(notes)
+    Ok(SetUp { made, has_edited_policy: policy != before })
 }
 
 /// A folder beside the set's files that nothing else uses.
@@ -214,7 +244,7 @@ fn rekey(root: &ProjectRoot, global: &Global) -> Result<Vec<String>> {
     let new = (!is_edited).then(|| key::make(global, &root.repository)).transpose()?;
     if let Some((key, _)) = &new {
         for (folder, (recipients, _)) in &mut work {
-            let path = sealing::inside(&root.repository, &sealed::recipients_file(folder))?;
+            let path = write::inside(&root.repository, &sealed::recipients_file(folder))?;
             write::atomically(&path, recipients.insert(key.recipients()).text().as_bytes())?;
         }
     }

@@ -10,7 +10,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::hints::{self, has_word, stem};
-use super::mentions::{Syntax, folders_above, indexes_markdown, path_at};
+use super::mentions::{Syntax, folders_above, indexes_markdown, path_at, speaks_of_a_model};
 use crate::formats::{Format, extension};
 use crate::repo::{Entry, EntryKind, Globs, Tree};
 use crate::text::paths::{folder_of, own_name};
@@ -70,12 +70,15 @@ pub struct Audience {
 type Places<'a> = BTreeMap<&'a str, Option<&'a str>>;
 
 impl Audience {
-    /// `cases` are the patterns of every set's case files.
-    pub fn of(tree: &Tree, cases: &[String]) -> Result<Self> {
+    /// `cases` are the patterns of every set's case files. `lists` are more documents.
+    pub fn of(tree: &Tree, cases: &[String], lists: &[String]) -> Result<Self> {
         let packages = installed_packages(tree);
         let files = Files::of(tree, cases, &tree.globs(&packages)?)?;
         let (tests, results) = (files.tests(), files.results());
-        let documents = files.documents(&results)?;
+        let mut documents = files.documents(&results)?;
+        documents.extend(lists.iter().map(|file| literal(file)));
+        let mut known = BTreeSet::new();
+        documents.retain(|pattern| known.insert(pattern.clone()));
         let listed = [&tests[..], &documents, &results].concat();
         let kinds = Kinds {
             all: tree.globs(&listed)?,
@@ -101,6 +104,10 @@ impl Audience {
                 ("Installed packages", packages),
             ],
         })
+    }
+
+    pub fn read_by_a_model(self) -> Vec<String> {
+        self.for_models.into_iter().map(|(pattern, _)| pattern).collect()
     }
 }
 
@@ -290,7 +297,11 @@ impl<'a> Files<'a> {
                 .filter(|it| it.len() <= LARGEST_READER)?;
             let text = String::from_utf8(self.tree.read(entry).ok()?).ok()?;
             let is_harness = may_run_the_eval && case_files.is_match(&text);
-            if may_run_the_eval && !is_harness {
+            // A script that never speaks of a model builds a site or a PDF from what it names.
+            let is_a_build = syntax == Syntax::Source
+                && name.starts_with("scripts/")
+                && !speaks_of_a_model(&text);
+            if (may_run_the_eval || is_a_build) && !is_harness {
                 return None;
             }
             let paths = words

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow};
 use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::hints::{self, has_word, stem};
-use crate::evalset::infer::{self, Guess, Rows};
+use crate::evalset::infer::{self, Guess, Rows, Target};
 use crate::evalset::lock::Fingerprint;
-use crate::evalset::read::{attachments, references};
-use crate::evalset::{entries_at, hash, read_file};
+use crate::evalset::read::{self, attachments, references};
+use crate::evalset::{Content, entries_at, hash, read_file};
 use crate::formats;
 use crate::policy::{Fields, OneOrMany, Reading};
 use crate::repo::Tree;
@@ -69,9 +70,9 @@ impl Candidate {
             let cases = files.iter().map(of_file).collect::<Result<Vec<_>>>()?;
             infer::guess_for_promptfoo(&cases.concat(), given)
         } else {
-            let is_attachment =
-                |path: &str| files.iter().take(20).any(|file| is_attachment(tree, file, path));
-            infer::guess(rows, given, &is_attachment)
+            let target =
+                |path: &str| files.iter().take(20).map(|file| target_of(tree, file, path)).max();
+            infer::guess(rows, given, &|path| target(path).unwrap_or_default())
                 .map_err(|unclear| anyhow!("{first}: {unclear}"))?
         };
         if is_case_per_file && given.attachments.is_none() && have_own_folders(tree, &files) {
@@ -92,20 +93,17 @@ impl Candidate {
     pub fn read(mut self, tree: &Tree) -> Result<Self> {
         let contents = &mut self.contents;
         for file in &self.files {
-            let read = read_file(
-                tree,
-                file,
-                &tree.read_named(file)?.unwrap_or_default(),
-                &self.guess.fields,
-            )?;
-            for row in &read.rows {
+            let bytes = tree.read_named(file)?.unwrap_or_default();
+            let read = read::read(file, &bytes, &self.guess.fields, tree)?;
+            let fingerprints = read.rows.par_iter().map(|row| {
+                let Content { input, expected, .. } = &row.content;
                 // A copy may well lack the context.
-                let input = hash::fingerprint(
-                    row.content.input.get("question").unwrap_or(&row.content.input),
-                );
+                let input = hash::fingerprint(input.get("question").unwrap_or(input));
+                (input, (!expected.is_empty()).then(|| hash::fingerprint(expected)))
+            });
+            for (row, (input, expected)) in read.rows.iter().zip(fingerprints.collect::<Vec<_>>()) {
                 contents.inputs.insert(input);
-                let expected = Some(&row.content.expected).filter(|it| !it.is_empty());
-                contents.answers.extend(expected.map(|it| (input, hash::fingerprint(it))));
+                contents.answers.extend(expected.map(|it| (input, it)));
                 contents.ids.extend(row.content.id.clone());
                 contents.is_marked |= row.mark.is_some();
             }
@@ -122,10 +120,13 @@ impl Candidate {
 }
 
 /// The base is run with head's attachments, so no file of the application may be taken for one.
-fn is_attachment(tree: &Tree, case_file: &str, path: &str) -> bool {
-    let mut found =
-        references::candidates(case_file, path).filter(|path| !entries_at(tree, path).is_empty());
-    found.next().is_some_and(|path| is_only_for_tests(&path) && !case_file.starts_with(&path))
+fn target_of(tree: &Tree, case_file: &str, path: &str) -> Target {
+    let mut found = references::candidates(case_file, path);
+    match found.find(|path| !entries_at(tree, path).is_empty() && !case_file.starts_with(path)) {
+        Some(path) if is_only_for_tests(&path) => Target::Attachment,
+        Some(_) => Target::File,
+        None => Target::Nothing,
+    }
 }
 
 fn is_only_for_tests(path: &str) -> bool {

@@ -143,6 +143,11 @@ pub fn is_foreign(path: &str) -> bool {
     path.split('/').any(|part| foreign.contains(&part))
 }
 
+/// Whether code is something that developers run, and no part of the application.
+pub fn is_a_tool(path: &str) -> bool {
+    path.ends_with(".sh") || has_word(path, &["test", "spec", "script", "tool"])
+}
+
 pub fn is_code(path: &str) -> bool {
     const CODE: &str = "py ipynb js mjs cjs ts mts tsx go rs java kt cs rb php swift sh";
     CODE.split(' ').any(|it| path.rsplit_once('.').is_some_and(|(_, end)| end == it))

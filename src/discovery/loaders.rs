@@ -4,7 +4,7 @@ use aho_corasick::AhoCorasick;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::hints::{self, has_word};
+use super::hints;
 use crate::repo::{EntryKind, Tree};
 
 /// The code that names a file.
@@ -48,9 +48,8 @@ pub fn loaders<'a>(tree: &Tree, files: &[&'a str]) -> HashMap<&'a str, Loaders> 
     for (name, code) in mentions.collect::<Vec<_>>() {
         let is_eval = hints::is_about_evals(code);
         by_name[name].is_eval |= is_eval;
-        by_name[name].is_application |= !is_eval
-            && !code.ends_with(".sh")
-            && !has_word(code, &["test", "spec", "script", "tool"]);
+        let is_an_experiment = code.ends_with(".ipynb") && hints::is_about_evals(names[name]);
+        by_name[name].is_application |= !is_eval && !is_an_experiment && !hints::is_a_tool(code);
     }
     let of_file =
         |file: &&'a str| Some((*file, by_name[names.binary_search(&hints::file_name(file)).ok()?]));

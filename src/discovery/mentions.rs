@@ -26,6 +26,12 @@ pub fn indexes_markdown(source: &str) -> bool {
     ["*.md", "\".md\"", "'.md'"].iter().any(|it| source.contains(it)) && is_about_retrieval(source)
 }
 
+pub fn speaks_of_a_model(source: &str) -> bool {
+    let words = ["prompt", "llm", "model", "train", "tune", "message", "index", "chunk", "upload"];
+    let text = source.to_ascii_lowercase().replace("embedded", "");
+    words.iter().chain(&RETRIEVAL).any(|word| text.contains(word))
+}
+
 fn is_about_retrieval(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
     RETRIEVAL.iter().any(|word| text.contains(word))

@@ -10,10 +10,12 @@ mod second_copies;
 mod roles;
 mod mentions;
 mod audience;
+mod in_the_way;
 
 pub use audience::Audience;
 pub use candidate::patterns_of;
 pub use in_code::recipe;
+pub use in_the_way::{InTheWay, in_the_way};
 pub use roles::{FileRoles, Stray};
 pub use second_copies::{CopyKind, second_copies, worth_excluding};
 pub use sets::{Discovery, FoundSet, discover, named_sets};

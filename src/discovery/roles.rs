@@ -6,9 +6,9 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::hints::{self, has_word, stem};
-use super::second_copies::is_training_record;
+use super::second_copies::{is_training_record, rows_as_cases};
 use super::{CopyKind, second_copies};
-use crate::evalset::{Case, EvalSet, Row, read_file};
+use crate::evalset::{Case, EvalSet, Row};
 use crate::formats::{Format, extension};
 use crate::leaks::{Match, MatchKind, SetCase};
 use crate::project::{Project, WarnOnly};
@@ -78,7 +78,7 @@ impl FileRoles {
         Ok(Self::of(project, &base.snapshot.tree, project.warn_only_on_base()?, found))
     }
 
-    fn of<'a>(
+    pub fn of<'a>(
         project: &Project,
         tree: &Tree,
         warn_only: WarnOnly,
@@ -191,8 +191,7 @@ impl Suspect<'_> {
 
     fn rows(&self) -> Vec<Arc<Row>> {
         let bytes = self.tree.read(self.entry).unwrap_or_default();
-        let file = read_file(self.tree, &self.entry.name, &bytes, &self.set.policy.fields);
-        file.map(|file| file.rows).unwrap_or_default()
+        rows_as_cases(self.tree, self.set, &self.entry.name, &bytes)
     }
 
     /// As `cases.jsonl.bak`, `cases (1).jsonl` and `evals.old/cases.jsonl` are.

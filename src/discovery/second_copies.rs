@@ -1,6 +1,7 @@
 //! Committed results and second copies of a set, which hold every case and teach no model.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
@@ -31,6 +32,8 @@ const LEARNING_FIELDS: &[&str] = &[
 pub enum CopyKind {
     Results,
     SecondCopy,
+    /// Code that writes the set, or that has its own list of the cases.
+    Script,
 }
 
 impl std::fmt::Display for CopyKind {
@@ -38,6 +41,7 @@ impl std::fmt::Display for CopyKind {
         f.write_str(match self {
             Self::Results => "results",
             Self::SecondCopy => "a second copy of the set",
+            Self::Script => "a script that lists the cases",
         })
     }
 }
@@ -84,7 +88,7 @@ pub fn worth_excluding(
         CopyKind::SecondCopy if loaders[file.as_str()].is_application || !is_named_a_copy(file) => {
             None
         }
-        CopyKind::SecondCopy => Some((file.clone(), kind)),
+        CopyKind::SecondCopy | CopyKind::Script => Some((file.clone(), kind)),
         CopyKind::Results => Some((
             hints::results_folder(file).filter(holds_only_results).unwrap_or(file).to_owned(),
             kind,
@@ -107,8 +111,7 @@ fn kind_of(tree: &Tree, set: &EvalSet, file: &str, has_most: bool) -> Option<Cop
         return None;
     }
     let bytes = tree.read_named(file).ok()??;
-    let rows =
-        read_file(tree, file, &bytes, &set.policy.fields).map_or(Vec::new(), |file| file.rows);
+    let rows = rows_as_cases(tree, set, file, &bytes);
     // A harness's log has each conversation to its end, as a fine-tune file has.
     let is_log = Results::has_harness_shape(file, &bytes);
     let is_training_data = rows.iter().any(|row| is_training_record(row));
@@ -125,10 +128,31 @@ fn kind_of(tree: &Tree, set: &EvalSet, file: &str, has_most: bool) -> Option<Cop
         // A page of results, or those of several models.
         Err(_) => has_most && is_named_results && rows.is_empty(),
     };
-    if is_results {
+    // The set has the right answers, and this file has a system's beside them.
+    let is_answered = |row: &Row| {
+        let has_output =
+            row.content.other.iter().any(|it| is_one_of(&it.0, &["answer", "response", "output"]));
+        has_output && !row.content.expected.is_empty()
+    };
+    let adds_answers =
+        rows.iter().all(|row| is_answered(row)) && !set.cases.iter().any(|it| is_answered(&it.row));
+    if is_results
+        || ((is_named_results || adds_answers) && has_most && is_mostly_own && !is_training_data)
+    {
         Some(CopyKind::Results)
     } else {
         (has_most && is_mostly_own && !is_training_data).then_some(CopyKind::SecondCopy)
+    }
+}
+
+/// The rows of another file, if most of them have the set's input.
+pub(super) fn rows_as_cases(tree: &Tree, set: &EvalSet, file: &str, bytes: &[u8]) -> Vec<Arc<Row>> {
+    let rows =
+        read_file(tree, file, bytes, &set.policy.fields).map_or(Vec::new(), |file| file.rows);
+    if 2 * rows.iter().filter(|row| row.lacks_input).count() > rows.len() {
+        Vec::new()
+    } else {
+        rows
     }
 }
 

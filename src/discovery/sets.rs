@@ -8,7 +8,8 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::candidate::{Candidate, Contents, is_text, patterns_of, rows_of};
-use super::hints::{self, file_name, stem};
+use super::hints::{self, file_name, has_word, stem};
+use super::loaders::Loaders;
 use super::survey::{Confidence, Survey, survey};
 use crate::evalset::Split;
 use crate::evalset::infer::vocabulary::{Name, names_a_list_of_cases};
@@ -89,11 +90,12 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
             discovery.left.extend(
                 (confidence == Confidence::Sure).then(|| why_not("one case is too few to split")),
             );
-        } else if Some(confidence) < best {
+        } else if Some(confidence) < best && !is_like_a_neighbour(&candidate, loaders, &chosen) {
             let evidence = candidate.guess.evidence;
             let is_alike = evidence.is_question
                 && !evidence.has_output
                 && !evidence.teaches
+                && (loaders.is_eval || !loaders.is_application)
                 && (hints::is_about_evals(file) || evidence.is_graded);
             discovery.left.extend(is_alike.then(|| why_not("it may be other data")));
         } else {
@@ -107,6 +109,24 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
     chosen.sort_by(|a, b| a.files.cmp(&b.files));
     discovery.sets = named_apart(joined(tree, chosen, given));
     discovery
+}
+
+/// Whether a file says what it expects in the same fields as a set in its folder.
+fn is_like_a_neighbour(candidate: &Candidate, loaders: Loaders, sets: &[Candidate]) -> bool {
+    let (file, Guess { fields, evidence, .. }) = (candidate.first(), &candidate.guess);
+    let is_alike = |set: &Candidate| {
+        // `main.py` may be the eval as well as the application.
+        let is_a_variant =
+            stem(set.first()).starts_with(stem(file)) || stem(file).starts_with(stem(set.first()));
+        folder_of(set.first()) == folder_of(file)
+            && (is_a_variant || !loaders.is_application)
+            && (&set.guess.fields.input, &set.guess.fields.expected)
+                == (&fields.input, &fields.expected)
+    };
+    evidence.is_graded
+        && !(evidence.has_output || evidence.teaches)
+        && !(hints::is_backup(file) || has_word(stem(file), hints::LEARNING))
+        && sets.iter().any(is_alike)
 }
 
 /// Of two files with the same cases, the one that is higher by this is the set.
@@ -139,7 +159,8 @@ fn is_copy(candidate: &Candidate, taken: &Contents) -> bool {
         && !has_own_answers
 }
 
-/// The sets in the files that these paths or globs name: one, unless their ids clash.
+/// The sets in the files that these paths or globs name: one, unless their layouts differ or they
+/// are named one by one and their ids clash.
 pub fn named_sets(tree: &Tree, patterns: Vec<String>, given: &Fields) -> Result<Discovery> {
     let files: Vec<_> =
         tree.matching(&patterns)?.into_iter().map(|entry| entry.name.clone()).collect();
@@ -166,12 +187,13 @@ pub fn named_sets(tree: &Tree, patterns: Vec<String>, given: &Fields) -> Result<
         && !has_splits
         && !each[0].1.reading.is_case_per_file
         && !each.iter().any(|it| it.1.is_config);
-    let sets = match may_part.then(apart) {
+    // A shell has expanded any glob that was not in quotes.
+    let has_glob = patterns.iter().any(|pattern| tree.get(pattern).is_none());
+    let sets = match (may_part && !(has_glob && is_laid_out_alike)).then(apart) {
         Some(Ok(sets)) if !is_laid_out_alike || !have_own_ids(&sets) => sets,
         _ => {
             let mut set = Candidate::guess(tree, each, given)?;
-            // A shell has expanded any glob that was not in quotes.
-            if patterns.iter().any(|pattern| tree.get(pattern).is_none()) || has_splits {
+            if has_glob || has_splits {
                 set.patterns = patterns;
             }
             vec![set.read(tree)?]

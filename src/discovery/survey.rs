@@ -28,7 +28,7 @@ const LARGEST_UNNAMED: u64 = 8 << 20;
 const START: u64 = 16 << 10;
 
 /// Words of the folders that hold what cases are about, or what tests stand on.
-const MATERIAL: &[&str] = &[
+pub const MATERIAL: &[&str] = &[
     "fixture",
     "seed",
     "corpus",
@@ -74,6 +74,7 @@ pub fn survey(tree: &Tree, given: &Fields) -> Survey {
     let (mut files, mut unreadable) = (BTreeMap::new(), Vec::new());
     for (file, rows) in worth_reading.map(read).collect::<Vec<_>>() {
         match rows {
+            Ok(rows) if rows.reading.is_case_per_file && is_named_as_settings(&file) => {}
             Ok(rows) => drop(files.insert(file, rows)),
             Err(error) => unreadable.push((file, format!("{error:#}"))),
         }
@@ -103,10 +104,17 @@ pub fn survey(tree: &Tree, given: &Fields) -> Survey {
         let loaders = named_by.get(candidate.first()).copied().unwrap_or_default();
         let (file, evidence) = (candidate.first().to_owned(), candidate.guess.evidence);
         let Some(confidence) = confidence(candidate, loaders) else {
-            let is_unclear = hints::is_about_evals(stem(&file))
-                && is_named_as_cases(&file)
-                && !evidence.has_verdict
-                && !evidence.is_asked;
+            let is_loaded = loaders.is_eval
+                && hints::is_about_evals(&file)
+                && evidence.is_prose
+                && !(is_text(&file) || is_named_as_settings(&file))
+                && !has_word(hints::after_evals(&file), MATERIAL);
+            let is_unclear = (is_named_as_cases(&file) || is_loaded)
+                && candidate.left_out > 1
+                && !(evidence.has_verdict
+                    || evidence.has_output
+                    || evidence.teaches
+                    || evidence.is_asked);
             let why = anyhow!(
                 "{file}: no field is clearly the input. Name the file, and the field with `--field input=A,B`"
             );
@@ -167,6 +175,10 @@ fn take_one_case_each(
     groups
 }
 
+fn is_named_as_settings(file: &str) -> bool {
+    Name::of(stem(file)).ends_in(SETTINGS) && !is_promptfoo(file)
+}
+
 fn is_promptfoo(file: &str) -> bool {
     file_name(file).contains("promptfoo")
 }
@@ -177,6 +189,7 @@ fn is_named_as_cases(file: &str) -> bool {
     let says_cases =
         names_a_list_of_cases(name) || Name::of(name).ends_in("set dataset golden truth");
     !is_text(file)
+        && !is_named_as_settings(file)
         && (is_promptfoo(file)
             || (hints::is_about_evals(file) && (says_cases || hints::is_about_evals(name))))
 }
@@ -216,7 +229,7 @@ fn is_worth_reading(tree: &Tree, entry: &Entry) -> bool {
         || hints::is_foreign(file)
         || (hints::is_results(file) && !Name::of(name).ends_in("case"))
         || hints::is_for_training(file)
-        || (Name::of(name).ends_in(SETTINGS) && !is_promptfoo(file))
+        || (is_named_as_settings(file) && !(is_about_evals || has_word(name, hints::EVALS)))
     {
         return false;
     }
@@ -262,9 +275,16 @@ fn confidence(candidate: &Candidate, loaders: Loaders) -> Option<Confidence> {
     let is_like_cases = is_question
         || (evidence.is_graded && evidence.is_asked)
         || (is_among_evals && (evidence.is_graded || evidence.is_a_file))
-        || (is_labelled && evidence.is_prose && (evidence.is_asked || is_named));
+        || (is_labelled && evidence.is_prose && (evidence.is_asked || is_named))
+        || (is_among_evals && evidence.is_prose && evidence.has_case_ids)
+        || (is_named_as_cases(file) && evidence.is_prose && (evidence.is_asked || is_labelled));
+    // A rubric has questions too, but it does not call them cases.
+    let is_settings = is_named_as_settings(file)
+        && !evidence.has_case_ids
+        && !(is_question && has_word(name, &["dataset", "case"]));
     let is_only_the_applications = loaders.is_application && !loaders.is_eval;
     if !is_like_cases
+        || is_settings
         || evidence.has_verdict
         || (evidence.teaches && (!is_among_evals || hints::is_for_training(folder_of(file))))
     {
@@ -274,9 +294,18 @@ fn confidence(candidate: &Candidate, loaders: Loaders) -> Option<Confidence> {
     let is_manual = is_text(file)
         && candidate.files.len() == 1
         && (has_word(file, &["doc"]) || !is_among_evals);
+    // Among evals there are also reports with a table, the application's data and snapshots of tests.
+    let says_cases =
+        is_named || names_a_list_of_cases(name) || Name::of(name).ends_in("set dataset");
+    let is_a_report = formats::extension(file) == "md" && candidate.files.len() == 1 && !says_cases;
+    let is_for_the_application = is_only_the_applications && !says_cases && !evidence.is_graded;
+    let is_only_described = evidence.is_described && !evidence.says_expected;
     let is_doubtful = evidence.has_output
         || hints::is_backup(file)
         || is_manual
+        || is_a_report
+        || is_for_the_application
+        || is_only_described
         || (evidence.teaches && !is_named);
     let is_sure = match is_among_evals {
         true => {

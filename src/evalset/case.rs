@@ -66,6 +66,8 @@ pub struct Row {
     pub position: usize,
     /// Where the input has `file://` variables: the input as it is written, before they are loaded.
     pub written_input: Option<Box<Value>>,
+    /// Whether it lacks the field that the policy names, so that its other fields are its input.
+    pub lacks_input: bool,
     /// The files that it refers to, but for scripts, which other code may need.
     pub files: Box<[String]>,
     /// Where `file` is a sealed one.

@@ -158,7 +158,7 @@ impl LoadedSet {
         let named = named_beside(tree, policy, &sealed)?;
         let read_one = |name: &String| {
             let bytes = tree.read_named(name)?.unwrap_or_default();
-            Ok((name.clone(), read_file(tree, name, &bytes, &policy.fields)?))
+            Ok((name.clone(), read::read(name, &bytes, &policy.fields, tree)?))
         };
         let parsed: Vec<Result<_>> = named.par_iter().map(|(name, _)| read_one(name)).collect();
         let mut loaded = Self::of_files(parsed.into_iter().collect::<Result<_>>()?, named)?;
@@ -186,22 +186,16 @@ impl LoadedSet {
         files.cases.extend(files.sealed.iter().cloned());
         files.cases.extend(files.recipients.is_some().then(|| sealed::recipients_file(folder)));
 
-        let mut unmatched = foldhash::HashMap::<_, Vec<_>>::default();
-        for (position, case) in sealed.iter().enumerate() {
-            unmatched.entry(case.digest).or_default().push(position);
-        }
-        let mut is_twin = vec![false; sealed.len()];
-        for case in &mut self.cases {
-            let Some(twin) = unmatched.get_mut(&case.digest).and_then(Vec::pop) else { continue };
-            is_twin[twin] = true;
+        let (twins, sealed) = sealed::twins(sealed, self.cases.iter().map(|case| case.digest));
+        for twin in twins {
+            let case = &mut self.cases[twin];
             if case.row.mark.or(files.split_of(&case.row.file)).is_none() {
                 case.split = Split::HeldOut;
             }
         }
         let key = Key::given()?.filter(|_| tree.revision.is_none());
-        let sealed = sealed.into_par_iter().zip(is_twin).filter(|(_, is_twin)| !is_twin);
         let unlock = |case: Case| key.map(|key| sealed::unlock(&case, key)).unwrap_or(Ok(case));
-        for case in sealed.map(|(case, _)| unlock(case)).collect::<Vec<_>>() {
+        for case in sealed.into_par_iter().map(unlock).collect::<Vec<_>>() {
             self.cases.push(case?);
         }
         Ok(())
@@ -233,6 +227,12 @@ impl LoadedSet {
         let included: BTreeSet<_> =
             parsed.iter().flat_map(|(_, file)| file.case_files.iter().cloned()).collect();
         let count = parsed.len();
+        let mut filled = parsed.iter().map(|(_, file)| file).filter(|file| !file.rows.is_empty());
+        if let Some(problem) = filled.next().and_then(|file| file.no_input.clone())
+            && filled.all(|file| file.no_input.is_some())
+        {
+            bail!(FieldsError(problem));
+        }
         for (name, mut file) in parsed {
             if file.pages > count {
                 bail!(
@@ -294,9 +294,11 @@ impl LoadedSet {
     }
 }
 
-/// Reads one case file, whose references may lead to the tree's files and to no others.
+/// Reads a file that is not known to hold cases, so some row must have the input. Its references
+/// may lead to the tree's files and to no others.
 pub fn read_file(tree: &Tree, name: &str, bytes: &[u8], fields: &Fields) -> Result<CaseFile> {
-    read::read(name, bytes, fields, tree)
+    let mut file = read::read(name, bytes, fields, tree)?;
+    file.no_input.take().map_or(Ok(file), |problem| Err(FieldsError(problem).into()))
 }
 
 impl Files for Tree {

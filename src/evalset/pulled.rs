@@ -1,13 +1,15 @@
 //! The snapshot of the cases that a set's `pull` command prints.
 
+use std::sync::Arc;
+
 use anyhow::{Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
 use super::edit::print::{self, Syntax};
-use super::hash;
 use super::infer::vocabulary::names_a_list_of_cases;
 use super::read::flat::take_at;
 use super::read::{names, page_count};
+use super::{Row, Split, hash};
 use crate::formats::{self, Value, json};
 use crate::policy::{Fields, SetPolicy};
 use crate::repo::Tree;
@@ -44,6 +46,22 @@ pub fn snapshot(file: &str, printed: &[u8], fields: &Fields) -> Result<String> {
         "yaml" | "yml" => print::block(&Value::List(rows), None, 0) + "\n",
         _ => bail!("{file}: a snapshot is JSONL, JSON or YAML. Give the file such an extension"),
     })
+}
+
+/// The marks that `retire` or `bump` wrote in the old snapshot, by the positions of the new rows.
+/// The source knows nothing of them.
+pub fn marks_to_keep(old: &[Arc<Row>], new: &[Arc<Row>]) -> Vec<(usize, Split)> {
+    let key =
+        |row: &Row| row.content.id.clone().ok_or_else(|| hash::fingerprint(&row.content.input));
+    let marks: foldhash::HashMap<_, _> =
+        old.iter().filter_map(|row| row.mark.map(|mark| (key(row), mark))).collect();
+    let kept = new.iter().filter_map(|row| match (row.mark, *marks.get(&key(row))?) {
+        (None, mark) | (Some(Split::HeldOut), mark @ Split::Regression) => {
+            Some((row.position, mark))
+        }
+        _ => None,
+    });
+    kept.collect()
 }
 
 /// Cases, lists of cases, or a service's pages of them, one after another.

@@ -101,13 +101,12 @@ impl EvalSet {
         let mut restored = self.restore(tree, &sealed, read)?;
         let mut positions: BTreeMap<_, _> = others.map(|file| (file, Vec::new())).collect();
         positions.extend(positions_by_file(plain));
-        for (file, mut positions) in positions {
-            let (bytes, added) = restored
-                .files
-                .remove(file)
-                .map_or_else(|| anyhow::Ok((read(file)?, Vec::new())), Ok)?;
-            positions.extend(added);
-            restored.files.insert(file.to_owned(), (bytes, positions));
+        let unread = positions.par_iter().filter(|(file, _)| !restored.files.contains_key(**file));
+        let unread = unread.map(|(file, _)| Ok(((*file).to_owned(), (read(file)?, Vec::new()))));
+        let unread = unread.collect::<Result<Vec<_>>>()?;
+        restored.files.extend(unread);
+        for (file, positions) in positions {
+            restored.files.entry(file.to_owned()).or_default().1.splice(0..0, positions);
         }
         Ok(restored)
     }

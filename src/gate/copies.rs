@@ -10,6 +10,9 @@ use crate::project::{Diff, Project};
 
 use super::rules;
 
+/// This many cases show what a set's cases have in common.
+const SAMPLE: usize = 2000;
+
 /// What the rules need to know about the leaks, besides the leaks themselves.
 #[derive(Default)]
 pub struct Copies<'a> {
@@ -74,15 +77,29 @@ pub fn leaked_and_removed<'a>(
     if cases.is_empty() {
         return Ok(cases);
     }
-    // A case is weighed against the others, so those are searched for too.
-    let removed = cases.len();
-    for set in &project.head.sets {
-        cases.extend(set.cases.iter().map(|case| subject(set.name(), case)));
+    // A case is weighed against the others, so those are searched for too. Most removed cases are
+    // in no file, and a sample of the others is enough to show that.
+    let (removed, scope) = (cases.len(), project.scan_scope(results)?);
+    let search = |cases: &[SetCase]| -> Result<_> {
+        let index = Index::new(cases.iter().map(|it| it.case));
+        let in_head = index.search(project.corpus(&scope, trust)?, &Options::default()).matches;
+        Ok((
+            in_head,
+            project.base_files(&scope)?.map(|it| index.search_base(&it)).unwrap_or_default(),
+        ))
+    };
+    let sets = project.head.sets.iter();
+    let others =
+        Vec::from_iter(sets.flat_map(|set| set.cases.iter().map(|case| subject(set.name(), case))));
+    if others.len() > 2 * SAMPLE {
+        let sample = others.iter().step_by(others.len() / SAMPLE);
+        let (in_head, on_base) = search(&Vec::from_iter(cases.iter().chain(sample).copied()))?;
+        if in_head.iter().chain(&on_base).all(|found| found.case >= removed) {
+            return Ok(Vec::new());
+        }
     }
-    let (index, scope) = (Index::new(cases.iter().map(|it| it.case)), project.scan_scope(results)?);
-    let in_head = index.search(project.corpus(&scope, trust)?, &Options::default()).matches;
-    let on_base =
-        project.base_files(&scope)?.map(|base| index.search_base(&base)).unwrap_or_default();
+    cases.extend(others);
+    let (in_head, on_base) = search(&cases)?;
     let roles = FileRoles::of_head(project, in_head.iter().map(|it| (cases[it.case], it)))?;
     let base_roles = FileRoles::of_base(project, on_base.iter().map(|it| (cases[it.case], it)))?;
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use anyhow::Result;
 use foldhash::HashSet;
 
+use super::OldCopies;
 use crate::discovery::{FileRoles, Stray};
 use crate::evalset::{Case, EvalSet, Split};
 use crate::leaks::{BaseFiles, Index, Match, MatchKind, Options, Overlap, SetCase, Unread};
@@ -33,6 +34,7 @@ pub struct HoldOutCandidates<'a> {
     pub(super) once_open: HashSet<usize>,
     /// Where a model can learn a case, or find its id: in the work tree, and then on the base.
     pub(super) seen: [Vec<Match>; 2],
+    pub(super) in_history: OldCopies,
     /// The matches in the work tree's other files.
     pub(super) elsewhere: Vec<Match>,
     pub(super) roles: FileRoles,
@@ -78,10 +80,11 @@ impl<'a> HoldOutCandidates<'a> {
         source.iter().for_each(|name| corpus.remove(name));
         let outcome = index.search(corpus, &Options { progress: true, ..Default::default() });
         let on_base = search_base(project, &index, source)?;
+        let subjects = subjects(&cases);
+        let in_history = OldCopies::search(project, &index, &subjects, |case| is_new[case])?;
         let overlaps = index.overlaps();
         drop(index);
 
-        let subjects = subjects(&cases);
         let roles =
             FileRoles::of_head(project, outcome.matches.iter().map(|it| (subjects[it.case], it)))?;
         let base_roles =
@@ -105,6 +108,7 @@ impl<'a> HoldOutCandidates<'a> {
             overlaps,
             once_open,
             seen,
+            in_history,
             elsewhere,
             roles,
             unread,
@@ -134,9 +138,9 @@ impl<'a> HoldOutCandidates<'a> {
         (seen.map(|found| found.case).collect(), overlaps)
     }
 
-    /// Says which files could not be searched for the new cases, if any.
+    /// Says what could not be searched for the new cases, if anything.
     pub fn unread_note(&self) -> Option<String> {
-        let first = self.unread.first()?;
+        let Some(first) = self.unread.first() else { return self.in_history.limit_note() };
         Some(format!(
             "Could not search {} for the new cases, so `check` may yet find one there. {}",
             some_of(self.unread.iter().map(|it| &it.file), 3),

@@ -19,20 +19,32 @@ fn target_share(minimum: f64) -> f64 {
 /// How often a split that the gate would refuse is drawn again.
 const MAX_DRAWS: usize = 8;
 
+/// When to ask whether the gate accepts a split. That takes a second search.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verify {
+    Now,
+    /// The caller runs the gate anyway, and comes back if it refuses.
+    Later,
+}
+
 impl HoldOutCandidates<'_> {
     /// For each set, the positions of the new cases to hold out for it to reach its target share.
-    pub fn choose(&self) -> Vec<Vec<usize>> {
+    pub fn choose(&self, verify: Verify) -> Vec<Vec<usize>> {
         // An example stays open. Clustered with all that quote it, it would open them all.
         let examples = self.shared_examples();
         let mut overlaps = self.overlaps.clone();
         overlaps.retain(|overlap| !examples.contains(&overlap.found));
         let mut unfit: HashSet<_> = self.seen.iter().flatten().map(|found| found.case).collect();
         unfit.extend(self.once_open.iter().chain(&examples));
+        unfit.extend(self.in_history.found.iter().map(|copy| copy.case));
 
         let mut is_held = Vec::new();
         for _ in 0..MAX_DRAWS {
             is_held = Draw::new(self, &overlaps, &unfit).of_every_set();
-            let (seen, missed) = self.refused_by_the_gate(&is_held);
+            let (seen, missed) = match verify {
+                Verify::Now => self.refused_by_the_gate(&is_held),
+                Verify::Later => Default::default(),
+            };
             if seen.is_empty() && missed.is_empty() {
                 break;
             }
@@ -79,6 +91,8 @@ enum Drawback {
     ReadByPeople,
     /// It shows whether a fix carries over, which it can do only while it is open.
     Sibling,
+    /// It lacks the input field, so it may be no question for a model at all.
+    LacksInput,
     /// It is in a file that will block until someone removes it.
     InAStray,
 }
@@ -110,18 +124,18 @@ impl<'a> Draw<'a> {
         };
         let (by_passage, by_group) =
             rayon::join(|| clusters(Relation::Passages), || clusters(Relation::Groups));
-        let siblings = subjects
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| !it.case.content().links().sibling_of.is_empty());
+        let own = subjects.iter().enumerate().filter_map(|(position, it)| match () {
+            () if it.case.row.lacks_input => Some((position, Drawback::LacksInput)),
+            () if it.case.content().links().sibling_of.is_empty() => None,
+            () => Some((position, Drawback::Sibling)),
+        });
         let in_files = candidates.elsewhere.iter().map(|found| {
             match candidates.roles.is_warn_only(&found.file) {
                 true => (found.case, Drawback::ReadByPeople),
                 false => (found.case, Drawback::InAStray),
             }
         });
-        let mut drawbacks: Vec<_> =
-            in_files.chain(siblings.map(|(case, _)| (case, Drawback::Sibling))).collect();
+        let mut drawbacks: Vec<_> = in_files.chain(own).collect();
         drawbacks.sort_unstable();
         Self { candidates, by_passage, by_group, drawbacks: drawbacks.into_iter().collect() }
     }

@@ -31,6 +31,9 @@ pub fn rejections(candidates: &HoldOutCandidates, fresh: usize) -> Vec<Option<St
             format!("it is in {} on the base", code(found.place.in_file(&found.file))),
         );
     }
+    for copy in &candidates.in_history.found {
+        reject(copy.case, format!("it was in {}", copy.place));
+    }
     for &position in &candidates.once_open {
         reject(position, "it has been open".to_owned());
     }
@@ -53,6 +56,8 @@ pub fn rejections(candidates: &HoldOutCandidates, fresh: usize) -> Vec<Option<St
     for (SetCase { case, .. }, position) in cases[first..][..fresh].iter().zip(first..) {
         if let Some(id) = locked.get(&case.fingerprint) {
             reject(position, format!("it is a copy of {}", code(id)));
+        } else if case.row.lacks_input {
+            reject(position, "it lacks the field that `fields.input` names".to_owned());
         } else if !inputs.insert(case.fingerprint) {
             reject(position, "the file has it twice".to_owned());
         } else if !ids.insert(&case.id) {

@@ -5,7 +5,6 @@
 //! once, so wherever this is interrupted, doing it again finishes the job.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use foldhash::HashSet;
@@ -18,13 +17,13 @@ use crate::evalset::sealed::{self, Envelope, Key, Original, Recipients};
 use crate::evalset::{Case, EvalSet, Split, hash, read_file};
 use crate::formats::decode;
 use crate::project::Snapshot;
-use crate::repo::{Repository, Tree, write};
-use crate::text::{code, count, paths};
+use crate::repo::write::{self, inside, remove};
+use crate::repo::{Repository, Tree};
+use crate::text::{code, count};
 
 /// The sealed folder of one set.
 pub struct Folder<'a> {
     head: &'a Snapshot,
-    tree: &'a Tree,
     set: &'a EvalSet,
     name: &'a str,
 }
@@ -81,7 +80,8 @@ impl<'a> Departure<'a> {
         leaving.for_each(|case| by_file.entry(&case.row.file).or_default().push(case));
         // An attachment stays if anything but a sealed case needs it.
         let (tree, mut needed) = (&head.tree, HashSet::default());
-        for set in &head.sets {
+        let has_attachments = by_file.values().flatten().any(|case| !case.row.files.is_empty());
+        for set in head.sets.iter().filter(|_| has_attachments) {
             let stays = |case: &&Case| case.split.is_open() || set.policy.sealed.is_none();
             needed.extend(set.cases.iter().filter(stays).flat_map(|case| &case.row.files));
             needed.extend(set.files.shared.iter().chain(set.files.named.keys()));
@@ -123,7 +123,7 @@ impl<'a> Departure<'a> {
 impl<'a> Folder<'a> {
     /// Nothing for a set that is not sealed.
     pub fn of(head: &'a Snapshot, set: &'a EvalSet) -> Option<Self> {
-        Some(Self { head, tree: &head.tree, set, name: set.policy.sealed.as_deref()? })
+        Some(Self { head, set, name: set.policy.sealed.as_deref()? })
     }
 
     /// Moves the cases that have been sealed out of their files, and those that are open now back in.
@@ -138,7 +138,7 @@ impl<'a> Folder<'a> {
         rest.sort_by_cached_key(|(name, bytes)| {
             (bytes.is_none(), bytes.is_none() && !is_case_file(name))
         });
-        let repository = &self.tree.repository;
+        let repository = &self.head.tree.repository;
         for (name, bytes) in &rest {
             match bytes {
                 Some(bytes) => write::atomically(&inside(repository, name)?, bytes)?,
@@ -166,14 +166,14 @@ impl<'a> Folder<'a> {
         number: usize,
         source: Option<&str>,
     ) -> Result<Outcome> {
-        let mut rows = read_file(self.tree, file, bytes, &self.set.policy.fields)?.rows;
+        let mut rows = read_file(&self.head.tree, file, bytes, &self.set.policy.fields)?.rows;
         rows.retain(|row| *row.file == *file);
         let fresh = Vec::from_iter(rows.drain(rows.len().saturating_sub(number)..).map(Case::new));
         let Departure { cases, rest } =
             Departure::from_files(self.head, self.set, fresh.iter(), |_| Ok(bytes.to_vec()))?;
         let outcome = self.seal(cases, source)?;
         let mut attachments = rest.keys().filter(|name| *name != file);
-        attachments.try_for_each(|name| remove(&self.tree.repository, name))?;
+        attachments.try_for_each(|name| remove(&self.head.tree.repository, name))?;
         Ok(Outcome { written: vec![self.name.to_owned()], ..outcome })
     }
 
@@ -182,7 +182,7 @@ impl<'a> Folder<'a> {
         if cases.is_empty() {
             return Ok(Outcome::default());
         }
-        let recipients = sealed::recipients(self.tree, self.name)?.with_context(|| {
+        let recipients = sealed::recipients(&self.head.tree, self.name)?.with_context(|| {
             let file = code(sealed::recipients_file(self.name));
             format!("there is no {file} to seal to. Restore it from git, or run `heldout seal`.")
         })?;
@@ -199,39 +199,30 @@ impl<'a> Folder<'a> {
         };
         let written = Vec::from_iter(cases.iter().map(|(case, _)| name_for(case)));
         ensure!(
-            !self.tree.repository.ignores(&written[0]),
+            !self.head.tree.repository.ignores(&written[0]),
             "git ignores the files in {}, so sealed cases would be lost. Correct `.gitignore`.",
             code(self.name)
         );
         let in_history = cases.iter().filter(|(it, _)| committed.contains(&it.fingerprint)).count();
+        let key = Key::given()?.filter(|it| recipients.include(it));
         cases.into_par_iter().zip(&written).try_for_each(|((case, original), name)| {
             // A file that is one case takes along what held the case out.
             let was_file = original.files.iter().any(|(name, _)| **name == *case.row.file);
             let mut envelope = Envelope::new(case, original, &recipients)?;
             envelope.in_history = committed.contains(&case.fingerprint);
             envelope.marked |= was_file && self.set.files_decide;
-            store(
-                &self.tree.repository,
-                name,
-                &envelope,
-                Key::given()?.filter(|it| recipients.include(it)),
-            )
+            store(&self.head.tree.repository, name, &envelope, key)
         })?;
 
         let (cases, set) = (count(written.len(), "held-out case"), code(self.set.name()));
         let mut notes = vec![format!("Sealed {cases} of {set} in {}.", code(self.name))];
-        notes.extend((in_history > 0).then(|| {
-            format!(
-                "Git's history still has {in_history} of them in the clear. `heldout rotate --from \
-                 FILE` retires those first."
-            )
-        }));
+        notes.extend(history_note(in_history));
         Ok(Outcome { written, notes })
     }
 
     /// The inputs that these files have in the last commit.
     fn committed(&self, files: BTreeSet<&str>) -> Result<HashSet<Fingerprint>> {
-        let repository = &self.tree.repository;
+        let repository = &self.head.tree.repository;
         let Some(head) = repository.head()? else { return Ok(HashSet::default()) };
         let (commit, fields) = (Tree::of_commit(repository, &head)?, &self.set.policy.fields);
         let read = |file| read_file(&commit, file, &commit.read_named(file).ok()??, fields).ok();
@@ -248,10 +239,10 @@ impl<'a> Folder<'a> {
         let (set, fields) = (self.set, &self.set.policy.fields);
         let read = |files: &Changes, name: &str| match files.get(name) {
             Some(bytes) => Ok(bytes.clone().unwrap_or_default()),
-            None => self.tree.read_named(name).map(Option::unwrap_or_default),
+            None => self.head.tree.read_named(name).map(Option::unwrap_or_default),
         };
-        let restored = set.restore(self.tree, opened, |name| read(&files, name))?;
-        let wholly_held_out = self.tree.globs(&set.policy.held_out)?;
+        let restored = set.restore(&self.head.tree, opened, |name| read(&files, name))?;
+        let wholly_held_out = self.head.tree.globs(&set.policy.held_out)?;
         for (file, (bytes, positions)) in restored.files {
             let (target, bytes) = if wholly_held_out.matches(&file) {
                 let (target, mark) = regression_file(set)?;
@@ -271,9 +262,19 @@ impl<'a> Folder<'a> {
         }
         let attachments = restored.attachments.into_iter().map(|(name, bytes)| (name, Some(bytes)));
         let all = Vec::from_iter(attachments.chain(files));
-        all.iter().try_for_each(|(name, _)| inside(&self.tree.repository, name).map(drop))?;
+        all.iter().try_for_each(|(name, _)| inside(&self.head.tree.repository, name).map(drop))?;
         Ok(all)
     }
+}
+
+/// `cases` of those that were just sealed have been committed in the clear.
+pub fn history_note(cases: usize) -> Option<String> {
+    (cases > 0).then(|| {
+        format!(
+            "Git's history still has {cases} of them in the clear. `heldout rotate --from FILE` \
+             retires those first."
+        )
+    })
 }
 
 /// Seals these cases anew, each in its own file. `key` checks the result, if it can open that.
@@ -300,33 +301,4 @@ fn store(
     );
     let case = sealed::parse(name, &bytes)?;
     key.map_or(Ok(()), |key| sealed::unlock(&case, key).map(drop))
-}
-
-/// Removes a file, and the folders that this leaves empty.
-pub fn remove(repository: &Repository, name: &str) -> Result<()> {
-    let path = inside(repository, name)?;
-    if path.symlink_metadata().is_ok() {
-        fs_err::remove_file(&path)?;
-    }
-    let folders = path.ancestors().skip(1).take(name.matches('/').count());
-    folders.map(std::fs::remove_dir).take_while(Result::is_ok).for_each(drop);
-    Ok(())
-}
-
-/// The path of a file that may be written. Anyone can make a sealed file, and so choose its names.
-pub fn inside(repository: &Repository, name: &str) -> Result<PathBuf> {
-    let (path, rooted) = (repository.path(name), paths::join("", &repository.rooted(name)));
-    let real = path.ancestors().find_map(|it| dunce::canonicalize(it).ok());
-    let real =
-        real.as_ref().and_then(|it| it.strip_prefix(&repository.root).ok()).map(paths::of_path);
-    let is_plain = |name: &str| {
-        !name.starts_with('/')
-            && !name.split(['/', '\\']).any(|it| it == ".." || it.eq_ignore_ascii_case(".git"))
-    };
-    ensure!(
-        is_plain(&rooted) && real.is_some_and(|it| is_plain(&it)),
-        "{} is not among the repository's files, so heldout does not write it.",
-        code(name)
-    );
-    Ok(path)
 }

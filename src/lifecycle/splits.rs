@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use foldhash::{HashMap, HashSet};
 
-use super::{HoldOutCandidates, NewCases, PendingEdits};
+use super::{HoldOutCandidates, NewCases, PendingEdits, Verify};
 use crate::evalset::{Case, EvalSet, Split};
 use crate::project::{Diff, Project};
 use crate::text::{code, count, some_of};
@@ -82,7 +82,7 @@ pub fn assign_splits(
         NewCases { set: sets[*index], cases, new: new.clone() }
     });
     let candidates = HoldOutCandidates::search(project, drafts.collect(), None)?;
-    for ((index, new), held) in unplaced.iter().zip(candidates.choose()) {
+    for ((index, new), held) in unplaced.iter().zip(candidates.choose(Verify::Now)) {
         held.iter().for_each(|&position| splits[*index][position] = Split::HeldOut);
         notes.extend((!new.is_empty()).then(|| {
             let (cases, name) = (count(new.len(), "new case"), code(sets[*index].name()));
@@ -128,7 +128,7 @@ pub fn mark_new_cases(
         return Ok(());
     }
     let sets: Vec<_> = drafts.iter().map(|draft| draft.set).collect();
-    let chosen = HoldOutCandidates::search(project, drafts, None)?.choose();
+    let chosen = HoldOutCandidates::search(project, drafts, None)?.choose(Verify::Now);
     for (set, held) in sets.into_iter().zip(chosen).filter(|(_, held)| !held.is_empty()) {
         let marks = held.iter().map(|&position| (&set.cases[position], Split::HeldOut));
         edits.mark(set, marks).context(

@@ -1,5 +1,7 @@
 //! What the policy says about who reads each file: `watch`, and `warn-only`.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 
 use super::{Project, Snapshot};
@@ -51,8 +53,9 @@ impl Project {
         }
         let (tree, repository) = (&self.head.tree, &self.root.repository);
         let lists = std::iter::once(&policy.scan.warn_only).chain(also);
-        let watched = policy.sets.values().filter_map(|set| set.watch.as_ref());
-        let exceptions = watched.chain([&policy.scan.extra]);
+        // Most sets watch the same files.
+        let watched = policy.sets.values().filter_map(|set| set.watch.as_deref());
+        let exceptions = BTreeSet::from_iter(watched.chain([&*policy.scan.extra])).into_iter();
         let mut warn_only = WarnOnly {
             lists: lists.map(|list| tree.globs(list)).collect::<Result<_>>()?,
             exceptions: exceptions.map(|list| tree.globs(list)).collect::<Result<_>>()?,

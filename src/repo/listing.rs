@@ -94,7 +94,7 @@ pub(super) fn of_commit(repository: &Repository, revision: &Revision) -> Result<
 
 impl Entry {
     /// Reads "MODE … ID …<tab>PATH", where the id is word number `id_word`.
-    fn parse(repository: &Repository, line: &[u8], id_word: usize) -> Result<Self> {
+    pub(super) fn parse(repository: &Repository, line: &[u8], id_word: usize) -> Result<Self> {
         let tab = memchr::memchr(b'\t', line).context("git listed a file without its name")?;
         let metadata = std::str::from_utf8(&line[..tab])?;
         let kind = match metadata.get(..6) {

@@ -38,7 +38,11 @@ impl Tree {
         Ok(Self::new(repository, Some(revision.clone()), entries))
     }
 
-    fn new(repository: &Repository, revision: Option<Revision>, mut entries: Vec<Entry>) -> Self {
+    pub(super) fn new(
+        repository: &Repository,
+        revision: Option<Revision>,
+        mut entries: Vec<Entry>,
+    ) -> Self {
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         Self {
             repository: repository.clone(),

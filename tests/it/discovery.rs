@@ -213,7 +213,7 @@ fn neither_models_answers_nor_a_list_within_each_case_are_the_set() {
     let case = json!({"profile": "ASK", "critical_items": ["OTHER"], "expected": "CLASS"});
     let repo = Repo::empty();
     repo.write("evals/cases.json", json!(rows(&case)).to_string());
-    repo.heldout(&["init"]).exits(2).says("`profile`");
+    repo.heldout(&["init"]).exits(0).says("Found 12 cases").says("check that it is `profile`");
 }
 
 #[test]
@@ -269,14 +269,13 @@ fn one_folder_a_case_is_one_set_under_a_glob_however_it_is_named() {
             .branch("more")
             .write("tests/evals/new/case.yaml", "user_prompt: One more.");
         repo.check().finds(&["version-not-bumped"]);
-        repo.write("tests/evals/new/case.yaml", "user_promt: One more.")
-            .heldout(&["check"])
-            .exits(2);
+        repo.write("tests/evals/new/case.yaml", "user_promt: One more.");
+        repo.check().finds(&["version-not-bumped", "missing-input"]);
     }
 }
 
 #[test]
-fn skills_whose_ids_clash_are_sets_of_their_own_with_their_files() {
+fn skills_whose_ids_clash_are_sets_of_their_own_unless_a_glob_names_them() {
     let repo = Repo::empty();
     for (skill, seed) in [("a", 100), ("b", 200)] {
         let mut evals = others(seed);
@@ -288,6 +287,8 @@ fn skills_whose_ids_clash_are_sets_of_their_own_with_their_files() {
         repo.write(&format!("skills/{skill}/evals/files/soil.csv"), "ph\n6\n");
     }
     let sets = adopt(&repo, &["skills/*/evals/evals.json"]);
+    assert_eq!(files(&sets), ["skills/*/evals/evals.json"]);
+    let sets = adopt(&repo, &["skills/a/evals/evals.json", "skills/b/evals/evals.json"]);
     assert_eq!(Vec::from_iter(sets.keys()), ["a", "b"]);
     repo.commit("Adopt").branch("edit").write("skills/b/evals/files/soil.csv", "ph\n4\n");
     assert_eq!(repo.check().finding("version-not-bumped")["set"], "b");
@@ -299,7 +300,98 @@ fn rows_without_an_input_are_left_out_only_as_the_policy_says() {
     repo.write(CASES, plain() + "{\"type\": \"static\", \"must_include\": \"a\"}\n");
     repo.heldout(&["init"]).exits(0).says("Found 12 cases").says("left out 1 row");
     assert!(repo.read("heldout.toml").contains("not-cases = { type = [\"static\"] }"));
-    repo.append(CASES, "{\"qestion\": \"a\"}\n").heldout(&["check"]).exits(2).says(":14");
+    repo.append(CASES, "{\"truth\": \"a\"}\n").heldout(&["check"]).exits(2).says(":14");
+}
+
+#[test]
+fn a_later_row_of_another_kind_is_a_case_that_is_searched_for_and_reported() {
+    let repo = Repo::empty();
+    adopt(repo.write(CASES, plain()), &["--owner", "@a"]);
+    let chat = |n| json!({"id": id(n), "kind": "chat", "turns": [{"text": ticket(n)}]});
+    repo.commit("Adopt").branch("more").append(CASES, &jsonl(&[chat(13), chat(14)]));
+    repo.heldout(&["bump"]).exits(0).says("0 held out, 2 open");
+    let report = repo.check();
+    report.finds(&["missing-input", "missing-input"]);
+    assert_eq!((&report["verdict"], &report.findings()[0]["line"]), (&json!("pass"), &json!(13)));
+
+    // They are held out where the share needs them, and a copy of one then blocks.
+    repo.land().append(CASES, &jsonl(&[chat(15), chat(16)])).heldout(&["bump"]).says("1 held out");
+    repo.land().write(PROMPT, format!("{}\n{}\n", ticket(15), ticket(16)));
+    assert_eq!(repo.check().findings()[0]["file"], PROMPT);
+
+    repo.replace(CASES, "question", "ask").heldout(&["check"]).exits(2).says("`fields.input`");
+}
+
+#[test]
+fn files_among_evals_are_told_apart_by_what_they_hold() {
+    let comment = Vec::from_iter((300..310).map(invented));
+    let entry = |n| json!({"case_id": id(n), "draft": invented(n as u64 + 400), "tone": "dry"});
+    let table = String::from_iter((1..=12).map(|n| format!("| {} | doc |\n", &ticket(n)[..30])));
+    let tool =
+        |n| json!({"name": id(n), "description": invented(n as u64 + 600), "required": ["a"]});
+    let repo = Repo::empty();
+    repo.write(CASES, plain())
+        .write("evals/more.json", json!({"_comment": comment, "list": others(100)}).to_string())
+        .write("evals/rubric.jsonl", jsonl(&Vec::from_iter((1..=12).map(entry))))
+        .write("evals/judge.png", b"\x89PNG\0\0")
+        .write("evals/diagnosis.md", format!("| Question | Expected |\n|---|---|\n{table}"))
+        .write("evals/predefined.json", json!(others(200)).to_string())
+        .write("main.py", "answers = load('evals/predefined.json')")
+        .write("testdata/tools.golden.json", json!(Vec::from_iter((1..=4).map(tool))).to_string());
+    let sets = adopt(&repo, &[]);
+    assert_eq!(files(&sets), [CASES, "evals/more.json", "evals/rubric.jsonl"]);
+    assert!(sets.values().all(|set| set.get("graders").is_none()));
+    assert!(repo.check()["sets"].as_array().unwrap().iter().all(|it| it["cases"]["dev"] == 9));
+}
+
+#[test]
+fn a_guess_that_no_name_supports_is_flagged_on_the_screen_and_in_the_policy() {
+    let document =
+        |n| json!({"doc": format!("samples/{n}.txt"), "forbidden": [invented(n)], "expected": "a"});
+    let retrieved = |n| json!({"id": n / 3, "question": invented(n)});
+    for (row, fields, doubt) in [
+        (&document as &dyn Fn(u64) -> Value, r#"input = "doc", expected = "expected""#, "`doc`"),
+        (&retrieved, r#"input = "question", expected = "id""#, "`id`"),
+    ] {
+        let repo = Repo::empty();
+        for n in 0..12 {
+            repo.write(&format!("samples/{n}.txt"), invented(n + 50));
+        }
+        let doubt = format!("check that it is {doubt}.");
+        repo.write(CASES, jsonl(&Vec::from_iter((0..12).map(row)))).heldout(&["init"]).says(&doubt);
+        let policy = repo.read("heldout.toml");
+        assert!(policy.contains(&format!("{doubt}\nfields = {{ {fields} }}")), "{policy}");
+    }
+}
+
+#[test]
+fn the_script_that_wrote_the_set_and_a_page_that_lists_it_leave_cases_to_hold_out() {
+    let listed = String::from_iter((1..=12).map(|n| format!("\"{}\",\n", ticket(n))));
+    for (file, reader, passes) in [
+        ("tools/build.py", "", true),
+        ("QUESTIONS.md", "", true),
+        ("evals/review.md", "", true),
+        ("QUESTIONS.md", "ask(open('QUESTIONS.md'))", false),
+        ("FAQ.md", "", false),
+        ("src/router.py", "", false),
+        ("scripts/build_finetune.py", "", false),
+    ] {
+        let repo = Repo::empty();
+        repo.write(CASES, plain())
+            .write(file, format!("{listed}\n'{CASES}'"))
+            .write("app.py", reader);
+        repo.commit("Start").heldout(&["init"]).exits(0).says(file);
+        assert_eq!(repo.check()["verdict"] == "pass", passes, "{file} {reader}");
+    }
+    for (folder, passes) in [("data/tickets", true), ("data/kb", false)] {
+        let repo = Repo::empty();
+        for n in 1..=12 {
+            repo.write(&format!("{folder}/{}.json", id(n)), json!({"body": ticket(n)}).to_string());
+        }
+        repo.write(CASES, jsonl(&rows(&json!({"id": "ID", "question": "ASK"}))));
+        repo.commit("Start").heldout(&["init"]).exits(0).says(folder);
+        assert_eq!(repo.check()["verdict"] == "pass", passes, "{folder}");
+    }
 }
 
 #[test]

@@ -266,3 +266,51 @@ fn the_policy_names_the_script_and_all_that_could_be_watched_and_init_the_fields
         r#"watch = ["evaluate.py", "license_check", "prompts", "provider.cjs", "!**/tests/**""#;
     assert!(policy.contains(watch), "{policy}");
 }
+
+#[test]
+fn it_prints_one_screen_that_ends_in_the_next_step() {
+    let repo = Repo::empty();
+    let mut prompt = String::new();
+    for set in 0..40 {
+        let case = |n| json!({"entry": invented(100 * set + n), "expected": "a", "split": "x"});
+        let cases = jsonl(&Vec::from_iter((0..8).map(case)));
+        repo.write(&format!("evals/{set}/cases.jsonl"), cases)
+            .write(&format!("evals/{set}/more_cases.jsonl"), "{oops}\n")
+            .write(&format!("evals/{set}/results.txt"), invented(100 * set + 1));
+        prompt += &(invented(100 * set) + "\n\n");
+    }
+    repo.write(PROMPT, prompt).write(".claude/settings.json", "{}").write(".gitignore", "*.lock\n");
+    repo.commit("Start");
+    for args in [&["init"][..], &["init", "--seal", "--agents", "--owner", "@a"], &["init"]] {
+        let ran = repo.heldout(args);
+        let lines = Vec::from_iter(ran.exits(0).stdout.lines().chain(ran.stderr.lines()));
+        assert!(lines.len() <= 30 && lines[lines.len() - 1].contains("Next: "), "{lines:#?}");
+    }
+
+    let repo = Repo::empty();
+    repo.write("evals/test_it.py", "@pytest.mark.parametrize('expected', [1])");
+    for n in 0..20 {
+        repo.write(&format!("evals/{n}_cases.jsonl"), "{oops}\n");
+    }
+    let ran = repo.heldout(&["init"]);
+    let lines = Vec::from_iter(ran.exits(2).stderr.lines());
+    assert!(lines.len() <= 30 && lines[lines.len() - 1].starts_with("heldout init"), "{lines:#?}");
+}
+
+/// Held-out answers are searched for too, so the split changes which phrases count as common.
+#[test]
+fn a_case_that_only_the_drawn_split_shows_to_be_in_a_prompt_stays_open() {
+    let case = |n: u64| {
+        let others = Vec::from_iter((1..=6).map(|next| invented((n + next) % 40))).join(", and ");
+        let answer =
+            format!("{} {others} {}{}", invented(n + 100), invented(n + 200), invented(n + 300));
+        json!({"question": format!("Tell me about {} under the plan", invented(n)), "answer": answer})
+    };
+    let repo = with_cases(&jsonl(&Vec::from_iter((0..40).map(case))));
+    repo.write(
+        PROMPT,
+        String::from_iter((0..20).map(|n| format!("We cover {}.\n\n", invented(n)))),
+    );
+    repo.heldout(&["init"]).exits(0).says("check` passes").never_says("afresh");
+    assert_eq!(repo.check()["verdict"], "pass");
+}

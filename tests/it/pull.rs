@@ -143,3 +143,18 @@ fn init_prints_the_recipe_for_where_the_cases_are() {
         assert!(!repo.path("heldout.toml").exists());
     }
 }
+
+#[test]
+fn a_case_that_the_source_holds_out_stays_retired() {
+    let repo = Repo::empty();
+    let print =
+        |rows: &[serde_json::Value]| std::fs::write(repo.outside("cases"), jsonl(rows)).unwrap();
+    print(&cases());
+    repo.heldout(&["init", "--owner", "@a", "--pull", "cat ../cases"]).exits(0);
+    repo.commit("Adopt").branch("change").heldout(&["retire", "T-004"]).exits(0);
+    repo.heldout(&["pull", "--check"]).exits(0);
+    print(&cases()[1..]);
+    repo.heldout(&["pull"]).exits(0);
+    let counts = json!({"dev": 14, "held-out": 4, "regression": 1});
+    assert_eq!(repo.check().finds(&[]).set()["cases"], counts);
+}

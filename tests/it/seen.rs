@@ -23,6 +23,29 @@ fn rows_of_the_bases_training_file_cannot_become_held_out_cases() {
 }
 
 #[test]
+fn nor_can_rows_that_an_earlier_change_took_out_of_it() {
+    let taken_out = |repo: Repo| {
+        repo.write(TRAINING, bare(40..60)).write("evals/pool.jsonl", bare(60..62)).land();
+        repo.write(TRAINING, bare(50..60))
+            .land()
+            .remove(TRAINING)
+            .remove("evals/pool.jsonl")
+            .land();
+        repo.write("notes.txt", "Later.").land();
+        repo
+    };
+    let repo = taken_out(unmarked(40));
+    rotate(&repo, &bare(40..42)).exits(2).says("was in `data/v2.jsonl:1` at commit");
+    rotate(&repo, &bare(60..62)).exits(0).says("Held out 2");
+    repo.land().append(CASES, &bare(44..56)).heldout(&["bump"]).says("0 held out, 12 open");
+
+    let repo = taken_out(Repo::adopted());
+    repo.append(CASES, &jsonl(&[json!({"input": invented(40), "split": "held-out"})]));
+    repo.heldout(&["bump"]).exits(0).says("data/v2.jsonl:1");
+    repo.check().finds(&["seen-case-held-out"]);
+}
+
+#[test]
 fn training_records_are_that_under_any_name() {
     let chat = |seed| json!({"messages": [{"role": "user", "content": invented(seed)}, {"role": "assistant", "content": "Yes."}]});
     for file in ["data/cases.jsonl", "evals/more.jsonl"] {

@@ -47,12 +47,12 @@ pub(super) fn scan_table(audience: &Audience, exclude: &BTreeMap<String, CopyKin
 }
 
 /// Says how much of the repository the new policy takes to be for people.
-pub(super) fn note(project: &Project) -> Result<String> {
+pub(super) fn note(project: &Project) -> Result<Option<String>> {
     let (warn_only, files) = (project.warn_only()?, project.head.tree.entries());
     let for_people = files.iter().filter(|file| warn_only.covers(&file.name)).count();
-    Ok(format!(
-        "Tests, documents and results that no model seems to read are in `warn-only`: {for_people} of \
-         {}. A copy of a held-out case there only warns, so check that list.",
+    Ok((for_people > 0).then(|| format!(
+        "Read `warn-only` in the policy: a copy in those tests, documents and results ({for_people} of \
+         {}) only warns.",
         count(files.len(), "file")
-    ))
+    )))
 }

@@ -11,29 +11,29 @@ use crate::project::Project;
 use crate::repo::{read_path, write};
 use crate::text::{code, paths};
 
+/// Returns what the user must know about them.
 pub(super) fn write_files(
     project: &Project,
     owner: Option<&str>,
     written: &mut Vec<String>,
-    notes: &mut Vec<String>,
-) -> Result<()> {
+    kept: &mut Vec<String>,
+) -> Result<Option<String>> {
     let (repository, (workflow, starter)) = (&project.root.repository, starter(project)?);
-    if repository.path(&workflow).symlink_metadata().is_ok() {
-        notes.push(format!("Kept {} as it is.", code(&workflow)));
-    } else {
+    let is_new = repository.path(&workflow).symlink_metadata().is_err();
+    if is_new {
         write::atomically(&repository.path(&workflow), workflow::starter(&starter).as_bytes())?;
-        written.push(workflow.clone());
-        notes.extend(workflow::still_to_do());
-        notes.extend(
-            starter
-                .runs_evals
-                .then(|| "The workflow runs your eval: give that step its API keys.".into()),
-        );
+        written.push(workflow);
+    } else {
+        kept.push(workflow);
     }
     if let Some(owner) = owner {
         written.extend(add_owner(project, owner)?);
     }
-    Ok(())
+    let keys = starter
+        .runs_evals
+        .then(|| "The workflow runs your eval: give that step its API keys.".to_owned());
+    let to_do = Vec::from_iter(workflow::still_to_do().into_iter().chain(keys));
+    Ok((is_new && !to_do.is_empty()).then(|| to_do.join(" ")))
 }
 
 /// Rewrites the workflow for a sealed set if it is still as `init` wrote it, and else says what to add.

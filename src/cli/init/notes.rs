@@ -2,65 +2,78 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::proposal::Proposal;
+use super::summary::Summary;
 use crate::discovery::CopyKind;
 use crate::evalset::read::attachments;
 use crate::evalset::{Case, EvalSet};
 use crate::gate::rules;
 use crate::leaks::{Match, MatchKind};
-use crate::project::Project;
+use crate::project::{Project, ProjectRoot};
 use crate::repo::Repository;
-use crate::report::{Level, Report};
+use crate::report::{Finding, Level, Report};
 use crate::scores::stats::rate;
 use crate::text::{code, count, shell_word, some_of};
 
-/// How many seen cases of a set are listed.
+/// How many seen cases are listed.
 const MOST_LISTED: usize = 20;
 
 /// With fewer held-out cases, a pass rate's interval is over 15 points wide.
 const FEW_HELD_OUT: usize = 100;
 
-pub(super) fn of_set(project: &Project, set: &EvalSet, seen: &[Match]) -> Vec<String> {
-    let counts = set.cases.counts();
-    let held = counts.held_out;
-    let found = format!(
-        "Found {} in {}",
-        count(counts.total(), "case"),
-        some_of(set.policy.cases.iter(), 5)
-    );
-    let found = match set.files_decide {
-        true => format!("{found}. The files already hold out {held}."),
-        false => format!("{found}, and held out {held}."),
+/// What each set has, and which field was taken for what.
+pub(super) fn found(project: &Project, summary: &mut Summary) {
+    let of_set = |set: &EvalSet| {
+        let (counts, files) = (set.cases.counts(), some_of(set.policy.cases.iter(), 3));
+        let (found, held) =
+            (format!("Found {} in {files}", count(counts.total(), "case")), counts.held_out);
+        let found = match set.files_decide {
+            true => format!("{found}. The files already hold out {held}."),
+            false => format!("{found}, and held out {held}."),
+        };
+        found + &taken_fields(set) + &unnamed_label(set).unwrap_or_default()
     };
-    let mut notes = vec![found + &taken_fields(set) + &unnamed_fields(set).unwrap_or_default()];
-    notes.extend(already_seen(project, set, seen));
-    notes
+    let sets = &project.head.sets;
+    if let [only] = &sets[..] {
+        summary.headline = of_set(only);
+        return;
+    }
+    let cases: usize = sets.iter().map(|set| set.cases.len()).sum();
+    let held: usize = sets.iter().map(|set| set.cases.counts().held_out).sum();
+    summary.headline = format!(
+        "Of {} in {}, {held} are held out.",
+        count(cases, "case"),
+        count(sets.len(), "set")
+    );
+    summary.sets =
+        sets.iter().map(|set| format!("{}: {}", code(set.name()), of_set(set))).collect();
 }
 
 /// What a first held-out set cannot show.
-pub(super) fn on_held_out_cases(project: &Project) -> Vec<String> {
+pub(super) fn on_held_out_cases(project: &Project) -> Option<String> {
     let sets = project.head.sets.iter().map(|set| (set.cases.counts().held_out, set));
     let sets: Vec<_> = sets.filter(|(held, _)| *held > 0).collect();
     let mut notes = Vec::new();
-    if sets.iter().any(|(_, set)| !set.files_decide) {
-        notes.push(
-            "Cases that people have already read make a weaker held-out set than fresh ones. When \
-             you can, swap fresh ones in with `heldout rotate --from FILE`."
-                .to_owned(),
-        );
-    }
     let small: Vec<_> = sets.iter().filter(|(held, _)| *held < FEW_HELD_OUT).collect();
     let held = small.iter().map(|(held, _)| *held).max().unwrap_or(0);
     let passes = (4 * held).div_ceil(5);
     if let (1.., Some(low), Some(high)) = (held, rate(passes, held).low, rate(passes, held).high) {
         notes.push(format!(
             "The held-out part of {} is too small to show much: {passes} of {held} passing could \
-             be a true rate of anything from {:.0}% to {:.0}%.",
+             be a true rate of {:.0}% to {:.0}%.",
             some_of(small.iter().map(|(_, set)| set.name()), 3),
             100.0 * low,
             100.0 * high
         ));
     }
-    notes
+    if sets.iter().any(|(_, set)| !set.files_decide) {
+        notes.push(
+            "Cases that people have read make a weaker held-out set: `heldout rotate --from FILE` \
+             swaps fresh ones in."
+                .to_owned(),
+        );
+    }
+    (!notes.is_empty()).then(|| notes.join(" "))
 }
 
 fn taken_fields(set: &EvalSet) -> String {
@@ -72,72 +85,83 @@ fn taken_fields(set: &EvalSet) -> String {
     if taken.is_empty() { String::new() } else { format!(" Took {}.", taken.join(", ")) }
 }
 
-/// Where no field is known as the id or the label, those that might be.
-fn unnamed_fields(set: &EvalSet) -> Option<String> {
-    let contents = || set.cases.iter().map(Case::content);
-    let missing = [
-        ("id", contents().all(|case| case.id.is_none())),
-        ("expected", contents().all(|case| case.expected.is_empty())),
-    ];
-    let missing: Vec<_> = missing.iter().filter(|it| it.1).map(|it| it.0).collect();
+/// Where no field is known as the expected value, those that might be.
+fn unnamed_label(set: &EvalSet) -> Option<String> {
     // The names of a held-out case's fields may be its text.
     let others = set.cases.open().next()?.content().other.iter().map(|(name, _)| name.as_str());
     let others: Vec<_> =
         others.filter(|name| !["assert", attachments::FIELD].contains(name)).collect();
-    (!others.is_empty() && !missing.is_empty()).then(|| {
+    let has_none = set.cases.iter().map(Case::content).all(|case| case.expected.is_empty());
+    (has_none && !others.is_empty()).then(|| {
         format!(
-            " No field was taken as {}. If one of {} is, add it to `fields` in the policy, and run \
-             `heldout init` again.",
-            Vec::from_iter(missing.iter().map(code)).join(" or "),
-            some_of(others, 10),
+            " No field was taken as `expected`. If one of {} is, add it to `fields` in the policy.",
+            some_of(others, 5),
         )
     })
 }
 
-/// `copies` are eval files that have no case of their own.
-pub(super) fn excluded(found: &BTreeMap<String, CopyKind>, copies: &[String]) -> Vec<String> {
-    let copies = copies.iter().map(|file| (file, &CopyKind::SecondCopy));
-    let all: Vec<_> = found.iter().chain(copies).collect();
-    let note = |kind: CopyKind| {
-        let files: Vec<_> = all.iter().filter(|it| *it.1 == kind).map(|it| it.0).collect();
-        (!files.is_empty()).then(|| {
-            let files = some_of(files, 10);
-            format!("Excluded {files} from the scan, as {kind}. If a model learns from such a file, undo that.")
-        })
+/// The files that hold cases, and that the new policy lets pass.
+pub(super) fn set_aside(proposal: &Proposal) -> Option<String> {
+    let excluded = |kind: CopyKind| {
+        let files: Vec<_> =
+            proposal.exclude.iter().filter(|it| *it.1 == kind).map(|it| it.0).collect();
+        (!files.is_empty())
+            .then(|| format!("Excluded {} from the scan, as {kind}.", some_of(files, 3)))
     };
-    [CopyKind::Results, CopyKind::SecondCopy].into_iter().filter_map(note).collect()
+    let kinds = [CopyKind::Results, CopyKind::SecondCopy, CopyKind::Script];
+    let documents = proposal.documents.as_ref().filter(|it| !it.is_empty()).map(|files| {
+        format!("Put {} in `warn-only`: no code reads that list of the cases.", some_of(files, 3))
+    });
+    let notes = Vec::from_iter(kinds.into_iter().filter_map(excluded).chain(documents));
+    (!notes.is_empty()).then(|| notes.join(" ") + " If a model learns from such a file, undo that.")
 }
 
-/// A line for each case in a scanned file, with the commit that put it there.
-fn already_seen(project: &Project, set: &EvalSet, matches: &[Match]) -> Vec<String> {
-    let cases: BTreeSet<_> = matches.iter().map(|found| found.case).collect();
-    if cases.is_empty() {
+pub(super) fn offer(other_eval_files: &[String]) -> Option<String> {
+    (!other_eval_files.is_empty()).then(|| {
+        format!(
+            "Some of the same questions are in {}. To make such a file a set too, name it in `cases` \
+             under a new `[sets.NAME]`, and run `heldout init` again.",
+            some_of(other_eval_files, 3)
+        )
+    })
+}
+
+/// A line for each case in a scanned file, with the commit that put it there. `seen` is by set.
+pub(super) fn already_seen(project: &Project, seen: &[Vec<Match>]) -> Vec<String> {
+    let mut firsts = Vec::new();
+    for (set, matches) in project.head.sets.iter().zip(seen) {
+        let mut known = BTreeSet::new();
+        firsts.extend(
+            matches.iter().filter(|it| known.insert(it.case)).map(|it| (&set.cases[it.case], it)),
+        );
+    }
+    if firsts.is_empty() {
         return Vec::new();
     }
-    let stay = if set.files_decide { "" } else { ", and so not held out" };
-    let mut notes = vec![format!(
-        "Already in a file that a model can learn from{stay}: {}.",
-        count(cases.len(), "case")
-    )];
-    let mut by_file = BTreeMap::<&str, Vec<&Match>>::new();
-    let mut listed = BTreeSet::new();
-    for found in matches.iter().filter(|found| listed.insert(found.case)).take(MOST_LISTED) {
-        by_file.entry(&found.file).or_default().push(found);
+    let stay = if firsts.iter().all(|(case, _)| case.split.is_open()) {
+        ", and so not held out"
+    } else {
+        ""
+    };
+    let files = some_of(BTreeSet::from_iter(firsts.iter().map(|(_, found)| &found.file)), 3);
+    let cases = count(firsts.len(), "case");
+    let mut notes =
+        vec![format!("Already in a file that a model can learn from{stay}: {cases}, in {files}.")];
+    let mut by_file = BTreeMap::<&str, Vec<_>>::new();
+    for &(case, found) in firsts.iter().take(MOST_LISTED) {
+        by_file.entry(&found.file).or_default().push((case, found));
     }
     for (file, matches) in by_file {
-        let lines = matches.iter().filter(|found| found.place.is_plain_line());
-        let lines: Vec<_> = lines.map(|found| found.place.number).collect();
+        let places = matches.iter().map(|(_, found)| &found.place);
+        let lines: Vec<_> = places.filter(|it| it.is_plain_line()).map(|it| it.number).collect();
         let commits = origins(&project.root.repository, file, &lines);
-        notes.extend(matches.iter().map(|found| {
-            let id = code(&set.cases[found.case].id);
+        notes.extend(matches.iter().map(|(case, found)| {
             let how = if found.kind == MatchKind::Id { "is named at" } else { "is at" };
-            let since =
-                commits.get(&found.place.number).map(|commit| format!(", since commit {commit}"));
-            format!("- {id} {how} {}{}", code(found.place.in_file(file)), since.unwrap_or_default())
+            let since = commits.get(&found.place.number).map(|it| format!(", since commit {it}"));
+            let place = code(found.place.in_file(file));
+            format!("{} {how} {place}{}.", code(&case.id), since.unwrap_or_default())
         }));
     }
-    let omitted = cases.len().saturating_sub(MOST_LISTED);
-    notes.extend((omitted > 0).then(|| format!("- and {omitted} more")));
     notes
 }
 
@@ -147,48 +171,47 @@ pub(super) fn how_to_use(project: &Project) -> Option<String> {
     let choice =
         if sets.len() > 1 { format!(" --set {}", shell_word(first.name())) } else { String::new() };
     let export = code(format!("heldout export{choice} --split dev,regression"));
-    Some(match first.policy.run {
-        Some(_) => format!(
-            "From now on, tune on the open cases only: {export} prints them, and `heldout run` runs them."
-        ),
-        None => format!(
-            "From now on, point your harness at the open cases only: {export} prints them. To have \
-             scores compared, set `run` in the policy. To have the workflow run it, delete the \
-             workflow and run `heldout init` again."
-        ),
-    })
+    let run = match first.policy.run {
+        Some(_) => "`heldout run` runs them.",
+        None => "`heldout run` runs them once the policy has a `run` line.",
+    };
+    Some(format!("Tune on the open cases only: {export} prints them, and {run}"))
 }
 
-/// Whether `check` passes, and if not, why and what to run.
-pub(super) fn verdict(checked: &Report, files_in_no_set: usize) -> Vec<String> {
+pub(super) fn is_about_a_seen_case(finding: &Finding) -> bool {
+    finding.level == Level::Error && rules::find(&finding.rule).is_ok_and(|it| it.kind.means_seen())
+}
+
+/// Whether `check` passes, and the one thing to do next.
+pub(super) fn verdict(
+    checked: &Report,
+    files_in_no_set: usize,
+    root: &ProjectRoot,
+    summary: &mut Summary,
+) {
     let errors: Vec<_> = checked.findings.iter().filter(|f| f.level == Level::Error).collect();
-    if errors.is_empty() && files_in_no_set > 0 {
-        let files = count(files_in_no_set, "file");
-        return vec![format!(
-            "`heldout check` finds no error in these sets, but does not cover the {files} in no set, \
-             above. Settle that before you commit, and make the job a required status check."
-        )];
-    }
-    if errors.is_empty() {
-        return vec![
-            "`heldout check` passes. Commit these files, and make the job a required status check."
-                .into(),
-        ];
-    }
-    let mut notes =
-        vec![format!("`heldout check` does not pass yet, with {}.", count(errors.len(), "error"))];
     let mut listed = BTreeSet::new();
-    for error in errors.iter().filter(|error| listed.insert(&error.rule)) {
-        let place =
-            error.file.as_ref().map(|file| format!(" in {}", code(file))).unwrap_or_default();
-        notes.push(format!("- {}{place}: {} {}", code(&error.rule), error.message, error.fix));
-    }
-    if errors.iter().any(|error| rules::find(&error.rule).is_ok_and(|rule| rule.kind.means_seen()))
-    {
-        notes
-            .push("`heldout retire --leaked` opens every held-out case that has been seen.".into());
-    }
-    notes
+    summary.remark(errors.iter().filter(|error| listed.insert(&error.rule)).map(|error| {
+        let place = error.file.as_ref().map(|file| format!(" in {}", code(file)));
+        format!("{}{}: {}", code(&error.rule), place.unwrap_or_default(), error.message)
+    }));
+    let retire = "`heldout retire --leaked` opens every held-out case that has been seen.";
+    summary.remarks(errors.iter().any(|it| is_about_a_seen_case(it)).then(|| retire.to_owned()));
+    summary.next_step = match errors.first() {
+        Some(first) => {
+            let errors = count(errors.len(), "error");
+            format!("`heldout check` does not pass yet, with {errors}. Next: {}", first.fix)
+        }
+        None if files_in_no_set > 0 => format!(
+            "`heldout check` finds no error, but does not cover {} in no set. Next: name any that \
+             holds cases under a new `[sets.NAME]` in {}, and run `heldout init` again.",
+            count(files_in_no_set, "file"),
+            code(&root.policy_file)
+        ),
+        None => "`heldout check` passes. Next: commit these files, and make the job a required \
+                 status check."
+            .to_owned(),
+    };
 }
 
 /// For each of these lines that is committed, its commit in words.

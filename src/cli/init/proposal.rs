@@ -8,7 +8,8 @@ use toml_writer::{ToTomlKey, ToTomlValue};
 use super::{audience, sets};
 use crate::cli::args::{self, Global};
 use crate::discovery::hints::{self, has_word, own_files, stem};
-use crate::discovery::{Audience, CopyKind, Discovery, FoundSet};
+use crate::discovery::{Audience, CopyKind, Discovery, FoundSet, InTheWay};
+use crate::formats::is_binary;
 use crate::project::ProjectRoot;
 use crate::repo::Tree;
 use crate::text::paths::folder_of;
@@ -18,6 +19,10 @@ pub(super) struct Proposal {
     tree: Tree,
     pub found: Discovery,
     audience: Audience,
+    /// Each file with what it is.
+    pub exclude: BTreeMap<String, CopyKind>,
+    /// Documents that are in `warn-only` because they list the cases. None until that is known.
+    pub documents: Option<Vec<String>>,
 }
 
 pub(super) const FIELD_ADVICE: &str = "Before there is a policy, `heldout init FILE --field input=A,B --field expected=C --field id=D` names the fields.";
@@ -28,16 +33,42 @@ impl Proposal {
         if let (Some(name), [only]) = (&global.set, &mut found.sets[..]) {
             only.name.clone_from(name);
         }
-        let cases: Vec<_> = found.sets.iter().flat_map(|set| set.patterns.clone()).collect();
-        let audience = Audience::of(&tree, &cases)?;
-        Ok(Self { tree, found, audience })
+        let audience = Audience::of(&tree, &patterns(&found), &[])?;
+        let exclude =
+            found.copies.iter().map(|file| (file.clone(), CopyKind::SecondCopy)).collect();
+        Ok(Self { tree, found, audience, exclude, documents: None })
     }
 
-    pub fn text(&self, exclude: &BTreeMap<String, CopyKind>) -> String {
-        let mut exclude = exclude.clone();
-        exclude.extend(self.found.copies.iter().map(|file| (file.clone(), CopyKind::SecondCopy)));
-        policy_text(&self.tree, &self.found, &self.audience, &exclude)
+    /// Takes in, once, the files that would leave too few cases to hold out. Says whether that
+    /// changed the policy.
+    pub fn place(&mut self, InTheWay { copies, mut documents }: InTheWay) -> Result<bool> {
+        if self.documents.is_some() || (copies.is_empty() && documents.is_empty()) {
+            return Ok(false);
+        }
+        let cases = patterns(&self.found);
+        let read =
+            self.tree.globs(&Audience::of(&self.tree, &cases, &documents)?.read_by_a_model())?;
+        documents.retain(|file| !read.matches(file));
+        self.audience = Audience::of(&self.tree, &cases, &documents)?;
+        let is_changed = !(copies.is_empty() && documents.is_empty());
+        self.exclude.extend(copies);
+        self.documents = Some(documents);
+        Ok(is_changed)
     }
+
+    /// The sets, in the order that a project has them.
+    pub fn in_policy_order(&mut self) -> impl Iterator<Item = &mut FoundSet> {
+        let sets = self.found.sets.iter_mut().map(|set| (set.name.clone(), set));
+        BTreeMap::from_iter(sets).into_values()
+    }
+
+    pub fn text(&self) -> String {
+        policy_text(&self.tree, &self.found, &self.audience, &self.exclude)
+    }
+}
+
+fn patterns(found: &Discovery) -> Vec<String> {
+    found.sets.iter().flat_map(|set| set.patterns.clone()).collect()
 }
 
 /// `exclude` gives each file with what it is.
@@ -81,6 +112,10 @@ fn policy_text(
             );
         }
     }
+    if !found.left.is_empty() {
+        text += "\n# These look like cases, and are in no set:\n";
+        text.extend(found.left.iter().map(|(file, _)| format!("# {}\n", file.escape_debug())));
+    }
     text + &audience::scan_table(audience, exclude)
 }
 
@@ -89,6 +124,7 @@ fn named_graders<'a>(tree: &'a Tree, found: &Discovery) -> Vec<&'a str> {
     let is_grader = |name: &&str| {
         has_word(stem(name), hints::GRADERS)
             && !hints::is_results(name)
+            && tree.read_named(name).is_ok_and(|it| !is_binary(&it.unwrap_or_default()))
             && !found.case_files.contains(*name)
     };
     own_files(tree).filter(is_grader).collect()

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use toml_writer::{ToTomlKey, ToTomlValue};
 
+use super::Summary;
 use crate::cli::{args, pull};
 use crate::discovery::{self, Discovery, FoundSet};
 use crate::policy::{Fields, OneOrMany};
@@ -12,8 +13,8 @@ use crate::project::ProjectRoot;
 use crate::repo::{Repository, Tree, write};
 use crate::text::{code, count, paths};
 
-/// How many files that are in no set are named.
-const MOST_LISTED: usize = 10;
+/// How many files that were not taken are named. The longest recipe takes the rest of the screen.
+const MOST_LISTED: usize = 3;
 
 /// The fields that `--field` names.
 fn given_fields(args: &args::Init) -> Result<Fields> {
@@ -64,15 +65,20 @@ pub(super) fn find(root: &ProjectRoot, args: &args::Init) -> Result<(Tree, Disco
 
 fn discover(tree: &Tree, given: &Fields) -> Result<Discovery> {
     let mut found = discovery::discover(tree, given);
-    let recipe =
-        (found.sets.is_empty() || found.is_doubtful).then(|| discovery::recipe(tree)).flatten();
+    // A file that says what it expects is surer than the signs of a recipe.
+    let is_weak = |set: &FoundSet| found.is_doubtful && !set.guess.evidence.is_graded;
+    let recipe = found.sets.iter().all(is_weak).then(|| discovery::recipe(tree)).flatten();
     if recipe.is_none() && !found.sets.is_empty() {
         return Ok(found);
     }
     let doubtful = found.sets.iter().flat_map(|set| &set.patterns);
     found.left.extend(doubtful.map(|file| (file.clone(), format!("{file}: it may be other data"))));
-    let tried: String =
-        found.left.iter().take(MOST_LISTED).map(|(_, why)| format!("\n  {why}")).collect();
+    let tried: String = found
+        .left
+        .iter()
+        .take(MOST_LISTED)
+        .map(|(_, why)| format!("\n  {}", why.replace('\n', " ")))
+        .collect();
     let tried = if tried.is_empty() { tried } else { format!("\nNot taken as cases:{tried}") };
     let recipe = recipe.unwrap_or_else(|| {
         "If they are in code or in a service, `heldout init --pull COMMAND` takes what a command prints.".to_owned()
@@ -118,6 +124,9 @@ pub(super) fn lines(set: &FoundSet) -> String {
         text += "case-per-file = true\n";
     }
     let fields = named(&set.guess.fields).into_iter().map(|(key, names)| (key, one_or_many(names)));
+    text.extend(
+        set.guess.doubts.iter().map(|it| format!("# {}\n", it.replace(char::is_control, " "))),
+    );
     text += &format!("fields = {}\n", inline_table(fields));
     if !reading.not_cases.is_empty() {
         let values =
@@ -160,29 +169,22 @@ fn inline_table<'a>(pairs: impl Iterator<Item = (&'a str, String)>) -> String {
 }
 
 /// What was guessed beyond the fields, and which files are in no set.
-pub(super) fn notes(found: &Discovery) -> Vec<String> {
-    let mut notes = Vec::new();
-    for set in &found.sets {
-        notes.extend(set.guess.notes.iter().map(|note| format!("In {}: {note}", code(&set.name))));
-        if set.left_out > 0 && !set.guess.fields.reading.not_cases.is_empty() {
-            let (name, rows) = (code(&set.name), count(set.left_out, "row"));
-            notes.push(format!(
-                "In {name}: left out {rows} with no input. `not-cases` in the policy says which."
-            ));
-        }
-    }
-    if found.is_doubtful {
-        notes.push(
-            "No file is clearly an eval set, so these are the likeliest. If they are other data, \
-             delete the policy and name the right files: `heldout init FILE…`."
-                .to_owned(),
-        );
-    }
-    if !found.left.is_empty() {
-        notes.push("These look like cases, and are in no set. To add one, name it under a new `[sets.NAME]`, and run `heldout init` again.".to_owned());
-        notes.extend(found.left.iter().take(MOST_LISTED).map(|(_, why)| format!("- {why}")));
-        let more = found.left.len().saturating_sub(MOST_LISTED);
-        notes.extend((more > 0).then(|| format!("- {more} more")));
-    }
-    notes
+pub(super) fn remarks(found: &Discovery, summary: &mut Summary) {
+    let doubt = "No file is clearly an eval set, so these are the likeliest. If they are other data, \
+                 name the right files: `heldout init FILE…`.";
+    summary.remarks(found.is_doubtful.then(|| doubt.to_owned()));
+    summary.remark(found.left.iter().map(|(_, why)| format!("In no set: {why}")));
+    let of_set = |set: &FoundSet| {
+        let has_left_out = set.left_out > 0 && !set.guess.fields.reading.not_cases.is_empty();
+        let left_out = has_left_out.then(|| {
+            format!(
+                "It left out {} with no input, as `not-cases` says.",
+                count(set.left_out, "row")
+            )
+        });
+        let notes = set.guess.doubts.iter().chain(&set.guess.notes).cloned().chain(left_out);
+        let notes = Vec::from_iter(notes).join(" ");
+        (!notes.is_empty()).then(|| format!("In {}: {notes}", code(&set.name)))
+    };
+    summary.remark(found.sets.iter().filter_map(of_set));
 }

@@ -1,52 +1,74 @@
 //! The first split of each set.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result};
 
-use super::{notes, redo};
-use crate::discovery::{self, CopyKind, Stray};
+use super::proposal::Proposal;
+use super::redo;
+use crate::discovery::{self, Stray};
 use crate::evalset::{EvalSet, Split};
-use crate::lifecycle::{HoldOutCandidates, NewCases, PendingEdits};
+use crate::leaks::Match;
+use crate::lifecycle::{HoldOutCandidates, NewCases, PendingEdits, Verify};
 use crate::project::Project;
-use crate::text::some_of;
 
-/// Holds out part of each unmarked set. Returns the files that a new policy should exclude.
-pub(super) fn draw(
-    project: &mut Project,
-    is_new_policy: bool,
-    notes: &mut Vec<String>,
-) -> Result<BTreeMap<String, CopyKind>> {
+pub(super) struct Drawn {
+    /// By the set's name.
+    pub splits: Vec<(String, Vec<Split>)>,
+    /// For each set, where a model can learn its cases.
+    pub seen: Vec<Vec<Match>>,
+    /// Those that hold some of the cases, and are in no set.
+    pub other_eval_files: Vec<String>,
+}
+
+/// Forgets the split of a lock that is not committed yet.
+pub(super) fn forget(project: &mut Project) -> Result<()> {
     if !project.head.lock.sets.is_empty() && redo::writes_the_lock(project)? {
-        notes.push("The lock is not committed yet, so the split was drawn afresh.".to_owned());
         project.head.forget_lock();
     }
-    let sets = project.head.sets.iter().map(|set| {
+    Ok(())
+}
+
+/// Holds out part of each unmarked set. A new policy gains the files that hold the cases by accident.
+/// Gives nothing, once, if the project must first be opened under the policy as it is then.
+pub(super) fn draw(
+    project: &Project,
+    mut proposal: Option<&mut Proposal>,
+    verify: Verify,
+) -> Result<Option<Drawn>> {
+    let (tree, sets) = (&project.head.tree, &project.head.sets);
+    let new = sets.iter().map(|set| {
         let new = if set.files_decide { Vec::new() } else { set.unplaced.clone() };
         NewCases { set, cases: set.cases.to_vec(), new }
     });
-    let mut candidates = HoldOutCandidates::search(project, sets.collect(), None)?;
-    let mut exclude = BTreeMap::new();
-    for (set, strays) in project.head.sets.iter().zip(candidates.strays_by_set()) {
-        if is_new_policy {
-            exclude.extend(discovery::second_copies(&project.head.tree, set, &strays));
+    let mut candidates = HoldOutCandidates::search(project, new.collect(), None)?;
+    let (seen, mut strays) = (candidates.seen_by_set(), candidates.strays());
+    if let Some(proposal) = &mut proposal {
+        let with_seen = sets.iter().map(|set| &**set).zip(seen.iter().map(Vec::as_slice));
+        if proposal.place(discovery::in_the_way(tree, with_seen))? {
+            return Ok(None);
         }
+        let in_strays = sets.iter().zip(candidates.strays_by_set());
+        let copies = in_strays.flat_map(|(set, found)| discovery::second_copies(tree, set, &found));
+        proposal.exclude.extend(discovery::worth_excluding(tree, copies.collect()));
+        let excluded = tree.globs(&Vec::from_iter(proposal.exclude.keys().cloned()))?;
+        candidates.exclude(|file| excluded.matches(file));
+        strays.retain(|file, _| !excluded.matches(file));
     }
-    let exclude = discovery::worth_excluding(&project.head.tree, exclude);
-    let excluded = project.head.tree.globs(&Vec::from_iter(exclude.keys().cloned()))?;
-    candidates.exclude(|file| excluded.matches(file));
-    let (seen, strays) = (candidates.seen_by_set(), candidates.strays());
-    let sets = project.head.sets.iter().zip(candidates.choose());
-    let splits: Vec<_> =
-        sets.map(|(set, held)| (set.name().to_owned(), splits(set, &held))).collect();
+    strays.retain(|_, stray| *stray == Stray::EvalFile);
 
-    for ((name, splits), seen) in splits.iter().zip(&seen) {
-        project.head.place(name, splits);
-        notes.extend(notes::of_set(project, project.one_set(Some(name))?, seen));
+    let chosen = sets.iter().zip(candidates.choose(verify));
+    let splits: Vec<_> =
+        chosen.map(|(set, held)| (set.name().to_owned(), splits(set, &held))).collect();
+    if let Some(proposal) = proposal {
+        // The draw avoids the cases in another eval file, unless that leaves too few.
+        let in_strays = candidates.strays_by_set().into_iter().zip(&splits);
+        let held = in_strays.flat_map(|(found, (_, splits))| {
+            found.into_iter().filter(|it| !splits[it.case].is_open())
+        });
+        let files = held.filter(|it| strays.contains_key(&it.file));
+        let copies = files.map(|it| (it.file, discovery::CopyKind::SecondCopy));
+        proposal.exclude.extend(discovery::worth_excluding(tree, copies.collect()));
     }
-    let others = strays.iter().filter(|(_, stray)| **stray == Stray::EvalFile).map(|it| it.0);
-    notes.extend(offer(others.collect()));
-    Ok(exclude)
+    Ok(Some(Drawn { splits, seen, other_eval_files: strays.into_keys().collect() }))
 }
 
 fn splits(set: &EvalSet, held: &[usize]) -> Vec<Split> {
@@ -54,16 +76,6 @@ fn splits(set: &EvalSet, held: &[usize]) -> Vec<Split> {
     set.unplaced.iter().for_each(|&position| splits[position] = Split::Dev);
     held.iter().for_each(|&position| splits[position] = Split::HeldOut);
     splits
-}
-
-fn offer(files: Vec<&String>) -> Option<String> {
-    (!files.is_empty()).then(|| {
-        format!(
-            "Some of the same questions are in {}. To make such a file a set too, name it in `cases` \
-             under a new `[sets.NAME]`, and run `heldout init` again.",
-            some_of(files, 5)
-        )
-    })
 }
 
 /// Writes the splits into the files of the sets that have none. Returns the files' names.

@@ -26,7 +26,7 @@ pub struct Column<'a> {
     pub coverage: f64,
     /// How many different values it has.
     pub distinct: usize,
-    /// The mean number of words in a row's value.
+    /// The mean number of words in one of its texts. A list of phrases is no prose.
     pub words: f64,
 }
 
@@ -56,7 +56,8 @@ impl<'a> Column<'a> {
         self.coverage = values.len() as f64 / rows as f64;
         self.distinct = HashSet::from_iter(&values).len();
         if self.is_leaf {
-            self.words = self.texts().map(word_count).sum::<f64>() / values.len() as f64;
+            let texts = if self.is_chat { values.len() } else { self.texts().count().max(1) };
+            self.words = self.texts().map(word_count).sum::<f64>() / texts as f64;
         }
         self
     }

@@ -30,10 +30,13 @@ fn score(column: &Column) -> f64 {
     // A row's own question comes before those of the cases or follow-ups in it.
     let is_in_list = column.path.rsplit(".*.").skip(1).any(vocabulary::names_a_list_of_cases);
     let shallow = if is_in_list { shallow / 2.0 } else { shallow };
+    // A list that no name calls an input is more often one of things to check.
+    let is_list = column.cells.iter().all(|(_, it)| !it.items().is_empty());
+    let form = if is_list && weight(column) <= NEUTRAL { form / 2.0 } else { form };
     weight(column) * prose * (variety * column.coverage).sqrt() * shallow * form
 }
 
-/// The input, or else the fields that could equally be it. `files` name a case's attachments.
+/// The input, or else the fields that could equally be it. `files` hold paths.
 pub fn choose<'c, 'a>(
     columns: &[&'c Column<'a>],
     files: &[&'c Column<'a>],

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::Target;
 use super::vocabulary::{Name, names_a_list_of_cases, names_an_input};
 use crate::evalset::read::dialect::Dialect;
 use crate::evalset::read::layout::{CaseDocument, Layout, Nesting, Shape};
@@ -90,7 +91,7 @@ impl Rows {
 
     /// Which list is the cases depends on the input's name too, so it is tried with that.
     fn is_read_the_same(&self, file: &str, bytes: &[u8]) -> bool {
-        let guess = super::guess(self, &Fields::default(), &|_| false);
+        let guess = super::guess(self, &Fields::default(), &|_| Target::Nothing);
         guess.is_ok_and(|it| {
             Self::as_told(file, bytes, &it.fields).is_ok_and(|(again, _)| again.rows == self.rows)
         })
@@ -114,7 +115,7 @@ fn asks(object: &Value) -> bool {
 fn are_cases(rows: &[Value], given: &Fields) -> bool {
     let sample = Rows { rows: rows.iter().take(SAMPLE).cloned().collect(), ..Rows::default() };
     let unmarked = Fields { split: Some(String::new()), ..given.clone() };
-    super::guess(&sample, &unmarked, &|_| false).is_ok_and(|guess| {
+    super::guess(&sample, &unmarked, &|_| Target::Nothing).is_ok_and(|guess| {
         let paths = guess.fields.input.iter().flat_map(|paths| paths.iter());
         let holds_cases = paths
             .flat_map(|path| path.split('.'))
@@ -169,7 +170,8 @@ fn paths_in(values: &[&Value], given: &Fields) -> Vec<String> {
     let under = |key: &str| {
         let inner: Vec<_> =
             values.iter().filter_map(|value| value.get(key)).filter(|it| !it.is_empty()).collect();
-        let is_other = Name::of(key).ends_in(NOT_CASES) || key.contains('.');
+        let is_other =
+            Name::of(key).ends_in(NOT_CASES) || key.contains('.') || key.starts_with(['_', '$']);
         let are_texts = inner
             .iter()
             .all(|it| it.fields().is_empty() && it.items().iter().all(|it| it.scalar().is_some()));
@@ -204,12 +206,14 @@ fn paths_in(values: &[&Value], given: &Fields) -> Vec<String> {
 
 /// Words of the keys whose lists are parts of one case, or what cases are about.
 const NOT_CASES: &str = "turn conversation message step history rubric criteria assertion grader \
-    document doc corpus chunk context template tool persona faq note instruction expected metadata";
+    document doc corpus chunk context template tool persona faq note instruction expected metadata \
+    comment";
 
 fn asks_briefly(object: &Value) -> bool {
     object.fields().iter().any(|(key, _)| Name::of(key).is("input question query prompt request"))
 }
 
 fn has_only_lists(objects: &[&Value]) -> bool {
-    objects.iter().flat_map(|it| it.fields()).all(|(_, value)| matches!(value, Value::List(_)))
+    let is_texts = |value: &Value| matches!(value, Value::List(items) if items.iter().all(|it| it.scalar().is_some()));
+    objects.iter().flat_map(|it| it.fields()).all(|(_, value)| is_texts(value))
 }

@@ -11,6 +11,7 @@ mod locate;
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 
 use columns::Column;
 pub use columns::is_question;
@@ -23,7 +24,7 @@ use super::read::flat::{FlatRow, Level, unpack};
 use super::read::{self, CaseFile, FieldsError, attachments, names, read_row};
 use crate::formats::{ChatRole, Value};
 use crate::policy::{Fields, OneOrMany};
-use crate::text::some_of;
+use crate::text::{code, some_of};
 
 /// A guess is made from this many rows, spread evenly, and then tried on all of them.
 const SAMPLE: usize = 2000;
@@ -34,6 +35,18 @@ pub struct Guess {
     pub evidence: Evidence,
     /// What the user should know about the guess.
     pub notes: Vec<String>,
+    /// The parts of it that only the values support.
+    pub doubts: Vec<String>,
+}
+
+/// What a text leads to, taken as a path.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Target {
+    #[default]
+    Nothing,
+    File,
+    /// A file that only the evals use.
+    Attachment,
 }
 
 /// What the rows say about whether they are eval cases at all.
@@ -48,6 +61,12 @@ pub struct Evidence {
     pub is_a_file: bool,
     /// There is a field that only a test would have.
     pub is_graded: bool,
+    /// There is one that says outright that it is the right answer.
+    pub says_expected: bool,
+    /// The input is named as a note about the row.
+    pub is_described: bool,
+    /// The rows have ids, and call themselves cases.
+    pub has_case_ids: bool,
     /// There is a field for what a system gave.
     pub has_output: bool,
     /// There is a field for how a run went.
@@ -61,12 +80,11 @@ pub struct Evidence {
 #[error("{0}")]
 pub struct Unclear(String);
 
-/// Fills in the fields that are not `given`. `is_attachment` says whether a text is the path of a
-/// file that only the evals use.
+/// Fills in the fields that are not `given`.
 pub fn guess(
     found: &Rows,
     given: &Fields,
-    is_attachment: &dyn Fn(&str) -> bool,
+    target: &dyn Fn(&str) -> Target,
 ) -> Result<Guess, Unclear> {
     let sample = found.rows.iter().step_by(found.rows.len().div_ceil(SAMPLE).max(1));
     let flat: Vec<_> = sample.map(flatten).collect();
@@ -78,10 +96,13 @@ pub fn guess(
         free.retain(|column| !column.is_within(name) && !names::same(&column.path, name));
     }
 
-    let files: Vec<_> = free.iter().copied().filter(|it| names_files(it, is_attachment)).collect();
+    let files: Vec<_> = free.iter().copied().filter(|it| names_files(it, target)).collect();
     let mut evidence = evidence_of(&all, &found.rows);
+    let mut doubts = Vec::new();
     if given.input.is_none() {
-        let chosen = input::choose(&free, &files).map_err(|rivals| unclear(found, &rivals))?;
+        let paths = free.iter().copied().filter(|it| is_a_path_in_each_row(it, target));
+        let paths: Vec<_> = files.iter().copied().chain(paths).collect();
+        let chosen = input::choose(&free, &paths).map_err(|rivals| unclear(found, &rivals))?;
         let weight = input::weight(chosen.main);
         if found.has_header && !has_names(found, weight) {
             return Err(unclear(found, &[]));
@@ -91,7 +112,12 @@ pub fn guess(
         evidence.is_question = is_common && weight >= 3.0;
         evidence.is_prose = chosen.main.is_prose();
         fields.input = Some(one_or_many(&chosen.parts));
-        evidence.is_a_file = files.iter().any(|file| file.path == chosen.main.path);
+        evidence.is_described = weight < 1.0;
+        if weight < 2.0 {
+            let parts = some_of(chosen.parts.iter().map(|it| &it.path), 5);
+            doubts.push(format!("No field is named as the input, so check that it is {parts}."));
+        }
+        evidence.is_a_file = paths.iter().any(|file| file.path == chosen.main.path);
         let cases: HashSet<_> =
             chosen.parts.iter().flat_map(|it| &it.cells).map(|it| it.0).collect();
         free.retain(|column| {
@@ -113,6 +139,16 @@ pub fn guess(
         evidence.is_graded |= chosen.is_some_and(|it| {
             it.is_sql() || (it.names.iter().any(Name::grades) && it.coverage > 0.3)
         });
+        evidence.says_expected =
+            chosen.is_some_and(|it| it.names.iter().any(|it| it.as_expected() >= 3.5));
+        let is_unsure =
+            |it: &&Column| !evidence.says_expected && !it.is_sql() && !it.name().grades();
+        doubts.extend(chosen.filter(is_unsure).map(|it| {
+            format!(
+                "No field is named as the expected value, so check that it is {}.",
+                code(&it.path)
+            )
+        }));
         fields.expected = to_write(chosen, &free, names::EXPECTED);
         free.retain(|column| chosen.is_none_or(|it| !it.overlaps(column)));
         evidence.has_output |= evidence.is_graded
@@ -120,9 +156,10 @@ pub fn guess(
     }
     if given.id.is_none() {
         fields.id = id(&free, &found.rows, &fields, &mut notes);
+        evidence.has_case_ids = fields.id.as_ref().is_some_and(|id| Name::of(id).has("case"));
     }
     fields.reading.not_cases = not_cases(found, &fields)?;
-    Ok(Guess { fields, evidence, notes })
+    Ok(Guess { fields, evidence, notes, doubts })
 }
 
 /// The fields of a file that has no policy, if the usual names gave it no input or more than one.
@@ -137,7 +174,8 @@ pub fn where_unclear(
         Err(error) => error.is::<FieldsError>().then_some(usize::MAX)?,
     };
     let rows = (parts > 1).then(|| Rows::of(file, bytes, &Fields::default()).ok())??;
-    let Guess { fields, evidence, .. } = guess(&rows, &Fields::default(), &|_| false).ok()?;
+    let Guess { fields, evidence, .. } =
+        guess(&rows, &Fields::default(), &|_| Target::Nothing).ok()?;
     let input = fields.input.as_deref()?;
     // Nobody is told of this guess, so it must be a safe one.
     let is_other = match as_usual {
@@ -234,7 +272,17 @@ fn unclear(found: &Rows, rivals: &[&Column]) -> Unclear {
     })
 }
 
-fn names_files(column: &Column, is_attachment: &dyn Fn(&str) -> bool) -> bool {
+/// Whether each row has a file of its own, as the cases of a system that reads documents have.
+fn is_a_path_in_each_row(column: &Column, target: &dyn Fn(&str) -> Target) -> bool {
+    let is_a_file = |text| attachments::may_be_path(text) && target(text) > Target::Nothing;
+    column.is_top()
+        && column.is_scalar()
+        && column.distinct == column.filled()
+        && input::weight(column) >= 1.0
+        && column.texts().take(20).all(is_a_file)
+}
+
+fn names_files(column: &Column, target: &dyn Fn(&str) -> Target) -> bool {
     // A lone `file` or `source` is more often where the answer should be found.
     let is_named = column.names.iter().any(|name| name.has("fixture attachment image audio input"))
         || column.path.ends_with("files");
@@ -244,7 +292,7 @@ fn names_files(column: &Column, is_attachment: &dyn Fn(&str) -> bool) -> bool {
         && column
             .texts()
             .take(100)
-            .any(|text| attachments::may_be_path(text) && is_attachment(text))
+            .any(|text| attachments::may_be_path(text) && target(text) == Target::Attachment)
 }
 
 fn evidence_of(columns: &[Column], rows: &[Value]) -> Evidence {
@@ -308,7 +356,7 @@ fn expected<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
     let ranked = free.iter().copied().filter(is_outermost).map(|it| (score(it), it));
     // Of equals, `max_by` gives the last.
     let best = ranked.filter(|it| it.0 > 0.0).rev().max_by(|a, b| a.0.total_cmp(&b.0));
-    let Some((_, chosen)) = best else { return only_class(free) };
+    let Some((_, chosen)) = best else { return only_class(free).or_else(|| only_source(free)) };
     let mut leaves =
         free.iter().filter(|it| it.is_leaf && it.is_within(&chosen.path) && !it.name().is("role"));
     match (leaves.next(), leaves.next()) {
@@ -334,6 +382,17 @@ fn only_class<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
         && marks::kind(only).is_none()
         && (2..=only.filled() / 3).contains(&only.distinct))
     .then_some(only)
+}
+
+/// Where questions come with nothing but the ids of other things, those are what to retrieve.
+fn only_source<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
+    let is_own_id = |it: &Column| id_weight(it) > 0 && it.distinct == it.filled();
+    let rest: Vec<_> = free.iter().copied().filter(|it| !is_own_id(it)).collect();
+    let is_source = |it: &&Column| it.is_top() && it.name().ends_in("id") && it.distinct > 1;
+    // Ids that repeat only because files were joined are still the cases' own.
+    let is_grouped = |it: &&Column| it.cells.chunk_by(|a, b| a.1 == b.1).count() < it.cells.len();
+    let first = rest.first().copied().filter(|it| id_weight(it) == 0 || is_grouped(it));
+    first.filter(|_| rest.iter().all(is_source))
 }
 
 /// The name to write for a field. It is empty where a usual name would take the wrong one, and
@@ -389,7 +448,7 @@ fn id(
 ) -> Option<String> {
     let ids_by = |id: Option<String>| {
         let fields = Fields { id, split: Some(String::new()), ..fields.clone() };
-        let cases = rows.iter().filter_map(|row| read_row(row.clone(), &fields).ok());
+        let cases = rows.par_iter().filter_map(|row| read_row(row.clone(), &fields).ok());
         let ids: Vec<_> =
             cases.filter(|it| !it.content.input.is_empty()).map(|it| it.content.id).collect();
         let given: Vec<_> = ids.iter().flatten().collect();
@@ -399,7 +458,9 @@ fn id(
         free.iter().filter(|it| id_weight(it) > 0 && it.distinct == it.filled()).collect();
     ranked.sort_by_key(|it| std::cmp::Reverse(id_weight(it)));
     let chosen = ranked.into_iter().find(|it| ids_by(Some(it.path.clone())) == (true, true));
-    if chosen.is_none() && !ids_by(None).1 {
+    // A usual name gives the id, unless the policy says that there is none.
+    let may_be_taken = |it: &&Column| it.is_top() && it.name().ends_in("id name caseid");
+    if chosen.is_none() && free.iter().any(may_be_taken) && !ids_by(None).1 {
         notes
             .push("Several cases have the same id, so ids are derived from the inputs.".to_owned());
         return Some(String::new());
@@ -410,13 +471,17 @@ fn id(
 /// For each row without an input, a field and a value that set it apart from the cases.
 fn not_cases(found: &Rows, fields: &Fields) -> Result<BTreeMap<String, OneOrMany>, Unclear> {
     let unmarked = Fields { split: Some(String::new()), ..fields.clone() };
-    let has_input = |row: &&Value| {
-        read_row((*row).clone(), &unmarked).is_ok_and(|it| !it.content.input.is_empty())
-    };
-    let (cases, others): (Vec<_>, Vec<_>) = found.rows.iter().partition(has_input);
+    let content =
+        |row: &Value| read_row(row.clone(), &unmarked).map(|it| it.content).unwrap_or_default();
+    let (cases, mut others): (Vec<_>, Vec<_>) =
+        found.rows.par_iter().partition(|row| !content(row).input.is_empty());
     if others.len() > cases.len() {
         return Err(unclear(found, &[]));
     }
+    // A row that has the field and leaves it empty is a case all the same.
+    let keys = fields.input.iter().flat_map(|it| it.iter()).filter_map(|it| it.split('.').next());
+    let has_the_field = |row: &Value| keys.clone().any(|key| row.get(key).is_some());
+    others.retain(|row| found.has_header || !has_the_field(row) || content(row).other.is_empty());
     let of_cases = cases.iter().filter(|_| !others.is_empty()).flat_map(|row| row.fields());
     let of_cases = of_cases.filter(|(_, value)| !value.is_empty());
     let known: HashSet<_> =

@@ -77,6 +77,8 @@ pub struct CaseFile {
     pub pages: usize,
     /// Each file that holds more than cases or graders, with its text in UTF-8 and the cases blanked.
     pub non_case_text: Vec<(String, Vec<u8>)>,
+    /// What to say if no row has the input that the policy names. Its name is then at fault.
+    pub no_input: Option<String>,
 }
 
 pub fn read(file: &str, bytes: &[u8], fields: &Fields, open: Open) -> Result<CaseFile> {
@@ -88,6 +90,7 @@ pub fn read(file: &str, bytes: &[u8], fields: &Fields, open: Open) -> Result<Cas
         attachments: Attachments::new(open, fields),
         followed: Default::default(),
         rows: Vec::new(),
+        no_input: None,
     };
     let layout = reader.add(file, bytes, Dialect::Generic, None)?;
     let (mut graders, mut non_case_text) = (Vec::new(), Vec::new());
@@ -113,7 +116,17 @@ pub fn read(file: &str, bytes: &[u8], fields: &Fields, open: Open) -> Result<Cas
         files.dedup();
     }
     let (rows, pages) = (reader.rows, page_count(&layout.wrapper));
-    Ok(CaseFile { rows, graders, case_files, grader_files, shared_files, pages, non_case_text })
+    let no_input = reader.no_input.filter(|_| rows.iter().all(|row| row.lacks_input));
+    Ok(CaseFile {
+        rows,
+        graders,
+        case_files,
+        grader_files,
+        shared_files,
+        pages,
+        non_case_text,
+        no_input,
+    })
 }
 
 /// How many pages a service's answer says there are, at the least.
@@ -139,6 +152,7 @@ struct Reader<'a> {
     /// The files of tests that have been read.
     followed: foldhash::HashSet<String>,
     rows: Vec<Arc<Row>>,
+    no_input: Option<String>,
 }
 
 impl Reader<'_> {
@@ -206,9 +220,15 @@ impl Reader<'_> {
 
     fn read_batch(&mut self, file: &Arc<str>, batch: &mut Vec<PendingRow>) -> Result<()> {
         let fields = self.fields;
+        let first = batch.first().map(|row| row.record.value.clone()).unwrap_or_default();
         let rows: Vec<_> =
             batch.par_drain(..).with_min_len(256).map(|row| row.read(file, fields)).collect();
-        rows.into_iter().try_for_each(|row| row.map(|row| self.rows.extend(row)))
+        rows.into_iter().try_for_each(|row| row.map(|row| self.rows.extend(row)))?;
+        if let Some(row) = self.rows.first().filter(|row| row.lacks_input) {
+            let problem = || format!("{}: {}", row.place.in_file(file), no_input(&first, fields));
+            self.no_input.get_or_insert_with(problem);
+        }
+        Ok(())
     }
 
     fn follow(&mut self, file: &str, reference: &Record) -> Result<()> {
@@ -281,6 +301,11 @@ impl PendingRow {
             |problem: &str| FieldsError(format!("{}: {problem}", place.in_file(file)));
         let ParsedRow { mut content, split, .. } =
             read_row_as(value, fields, dialect).map_err(fields_error)?;
+        let lacks_input = content.input.is_empty();
+        if lacks_input && fields.input.is_some() && !may_be_left_out {
+            // Sets grow rows of new kinds. Whatever such a row asks is among its other fields.
+            content.input = Value::Object(std::mem::take(&mut content.other).into());
+        }
         if content.input.is_empty() {
             let problem = "the case has no input. Fill it in, or remove the case. If the row is \
                            no case, name it under `not-cases` in the policy";
@@ -304,6 +329,7 @@ impl PendingRow {
             place,
             position,
             written_input,
+            lacks_input,
             files,
             sealed: None,
         })))

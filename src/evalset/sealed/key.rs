@@ -52,7 +52,7 @@ impl Key {
     }
 
     pub fn recipients(&self) -> Recipients {
-        Recipients(self.0.iter().map(pq::Identity::to_public).collect())
+        Recipients::new(self.0.iter().map(pq::Identity::to_public).collect())
     }
 
     pub(super) fn decrypt(&self, armored: &str) -> Result<Vec<u8>> {
@@ -72,9 +72,19 @@ impl Key {
 
 /// Public keys. Anyone can seal to them.
 #[derive(Clone)]
-pub struct Recipients(Vec<pq::Recipient>);
+pub struct Recipients {
+    keys: Vec<pq::Recipient>,
+    digest: String,
+}
 
 impl Recipients {
+    fn new(keys: Vec<pq::Recipient>) -> Self {
+        let mut lines = Vec::from_iter(keys.iter().map(ToString::to_string));
+        lines.sort_unstable();
+        lines.dedup();
+        Self { keys, digest: hex::encode(&Sha256::digest(lines.join("\n"))[..8]) }
+    }
+
     pub fn parse(file: &str, text: &str) -> Result<Self> {
         let parse = |(number, line): (usize, &str)| {
             line.parse().map_err(|_| {
@@ -89,12 +99,12 @@ impl Recipients {
             !recipients.is_empty(),
             "{file}: there is no recipient. Restore the file from git."
         );
-        Ok(Self(recipients))
+        Ok(Self::new(recipients))
     }
 
     /// The text of a recipients file.
     pub fn text(&self) -> String {
-        let lines: String = self.0.iter().map(|recipient| format!("{recipient}\n")).collect();
+        let lines: String = self.keys.iter().map(|recipient| format!("{recipient}\n")).collect();
         format!(
             "# Whose keys open the sealed cases. After an edit, run `heldout seal --rekey`.\n{lines}"
         )
@@ -102,19 +112,16 @@ impl Recipients {
 
     /// The same for the same recipients, in any order.
     pub fn digest(&self) -> String {
-        let mut lines = Vec::from_iter(self.0.iter().map(ToString::to_string));
-        lines.sort_unstable();
-        lines.dedup();
-        hex::encode(&Sha256::digest(lines.join("\n"))[..8])
+        self.digest.clone()
     }
 
     pub fn include(&self, key: &Key) -> bool {
-        let own = Vec::from_iter(key.recipients().0.iter().map(ToString::to_string));
-        self.0.iter().any(|recipient| own.contains(&recipient.to_string()))
+        let own = Vec::from_iter(key.recipients().keys.iter().map(ToString::to_string));
+        self.keys.iter().any(|recipient| own.contains(&recipient.to_string()))
     }
 
     pub(super) fn encrypt(&self, bytes: &[u8]) -> Result<String> {
-        let recipients = self.0.iter().map(|it| it as &dyn age::Recipient);
+        let recipients = self.keys.iter().map(|it| it as &dyn age::Recipient);
         let armored = ArmoredWriter::wrap_output(Vec::new(), Format::AsciiArmor)?;
         let mut writer = age::Encryptor::with_recipients(recipients)?.wrap_output(armored)?;
         writer.write_all(bytes)?;

@@ -122,6 +122,7 @@ pub fn parse(file: &str, bytes: &[u8]) -> Result<Case> {
         place: Place::line(1),
         position: 0,
         written_input: None,
+        lacks_input: false,
         files: Box::default(),
         sealed: Some(Box::new(Sealed { envelope, original: None })),
     };
@@ -135,6 +136,22 @@ pub fn read(tree: &Tree, folder: &str) -> Result<Vec<Case>> {
         entries.filter(|it| it.name.ends_with(EXTENSION) && paths::folder_of(&it.name) == folder);
     let cases: Vec<_> = own.map(|entry| parse(&entry.name, &tree.read(entry)?)).collect();
     cases.into_iter().collect()
+}
+
+/// Pairs sealed cases with those in the clear, which have these digests. Gives the positions of
+/// the ones in the clear that are sealed too, and the sealed ones that are not in the clear.
+pub fn twins(
+    mut sealed: Vec<Case>,
+    digests: impl Iterator<Item = hash::Digest>,
+) -> (Vec<usize>, Vec<Case>) {
+    let mut unpaired = foldhash::HashMap::<_, usize>::default();
+    sealed.iter().for_each(|case| *unpaired.entry(case.digest).or_default() += 1);
+    let mut take = |digest| {
+        unpaired.get_mut(&digest).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+    };
+    let paired = digests.enumerate().filter(|(_, digest)| take(*digest)).map(|it| it.0).collect();
+    sealed.retain(|case| take(case.digest));
+    (paired, sealed)
 }
 
 /// A sealed case with its content, which is checked against all that the file says in the clear.

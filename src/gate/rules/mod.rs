@@ -74,6 +74,7 @@ mod limit;
 mod behaviour;
 mod calibration;
 mod shared_source;
+mod missing_input;
 mod missing_sibling;
 mod policy_loosened;
 mod held_out_run;
@@ -105,6 +106,7 @@ pub const RULES: &[Rule] = &[
     behaviour::RULE,
     calibration::RULE,
     shared_source::RULE,
+    missing_input::RULE,
     missing_sibling::RULE,
     policy_loosened::RULE,
     held_out_run::RULE,

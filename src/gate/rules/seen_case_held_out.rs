@@ -22,7 +22,8 @@ deleting its leaked copy does not unlearn it.
 
 It fires when a held-out case was open at an earlier version, under any id and in any set, or \
 when this change removes a copy of it that a model could learn from on the base, as moving a row \
-from a training file into the set does. A case that was deleted while it was leaked counts as once open.
+from a training file into the set does. It also fires for a case that was deleted while it was leaked, or that `bump` \
+found in an earlier version of a file.
 
 Run `heldout retire ID`, and hold out a fresh case in its place with `heldout rotate`.",
     check: Check::Project(check),

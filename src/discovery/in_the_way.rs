@@ -1,0 +1,99 @@
+//! Scripts, documents and records that hold so many cases that too few are left to hold out.
+//!
+//! A team often has the script that wrote its set, or a page that lists it. Any other copy stays
+//! as it is: the set then has to get fresh cases.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::hints::{self, file_name, has_word, stem};
+use super::survey::MATERIAL;
+use super::{CopyKind, patterns_of};
+use crate::evalset::EvalSet;
+use crate::evalset::infer::vocabulary::Name;
+use crate::formats::extension;
+use crate::leaks::Match;
+use crate::repo::Tree;
+use crate::text::paths::folder_of;
+
+#[derive(Default)]
+pub struct InTheWay {
+    /// Paths or globs to exclude, each with what it is.
+    pub copies: BTreeMap<String, CopyKind>,
+    /// These are for people unless something names them, which [`super::Audience`] can tell.
+    pub documents: Vec<String>,
+}
+
+/// Each set comes with the matches that make its cases seen.
+pub fn in_the_way<'a>(
+    tree: &Tree,
+    sets: impl Iterator<Item = (&'a EvalSet, &'a [Match])>,
+) -> InTheWay {
+    let (mut copies, mut documents) = (BTreeMap::new(), BTreeSet::new());
+    let has_modules =
+        hints::own_files(tree).any(|it| hints::is_code(it) && !it.ends_with(".ipynb"));
+    for (set, seen) in sets {
+        let mut by_file = BTreeMap::<&str, BTreeSet<_>>::new();
+        for found in seen {
+            by_file.entry(&found.file).or_default().insert(found.case);
+        }
+        let unseen = set.cases.len() - BTreeSet::from_iter(seen.iter().map(|it| it.case)).len();
+        if unseen >= set.cases.counts().share(set.policy.min_held_out) {
+            continue;
+        }
+        copies.extend(left_by_a_run(tree, set, seen).into_iter().map(|it| (it, CopyKind::Results)));
+        for (file, cases) in by_file.into_iter().filter(|(file, _)| !is_named_for_a_model(file)) {
+            // Nothing imports a notebook, but it may be all the application that there is.
+            if is_a_document(file) || (file.ends_with(".ipynb") && has_modules) {
+                documents.insert(file.to_owned());
+            } else if 2 * cases.len() > set.cases.len() && is_the_sets_script(tree, set, file) {
+                copies.insert(file.to_owned(), CopyKind::Script);
+            }
+        }
+    }
+    InTheWay { copies, documents: Vec::from_iter(documents) }
+}
+
+/// A record for most cases, in one folder and each named after its case, is what a run leaves behind.
+fn left_by_a_run(tree: &Tree, set: &EvalSet, seen: &[Match]) -> Vec<String> {
+    let mut by_folder = BTreeMap::<_, BTreeSet<_>>::new();
+    for Match { file, case, .. } in seen {
+        let is_a_record = extension(file) == "json" && stem(file).contains(&set.cases[*case].id);
+        if is_a_record && !is_named_for_a_model(file) && !has_word(file, MATERIAL) {
+            by_folder.entry(folder_of(file)).or_default().insert(file.clone());
+        }
+    }
+    let full = by_folder.into_values().filter(|files| 2 * files.len() > set.cases.len());
+    full.flat_map(|files| patterns_of(tree, &Vec::from_iter(files))).collect()
+}
+
+fn is_named_for_a_model(file: &str) -> bool {
+    let is_of_a_run = hints::is_results(file) && !hints::is_for_training(file);
+    has_word(file, &["prompt", "instruction", "system", "context", "memory"])
+        || (!is_of_a_run && (has_word(file, hints::LEARNING) || has_word(stem(file), MATERIAL)))
+}
+
+/// Prose at the top of the repository, or among evals or results. Elsewhere it is more often the
+/// application's own.
+fn is_a_document(file: &str) -> bool {
+    let is_beside_evals = hints::is_about_evals(folder_of(file)) || hints::is_results(file);
+    match extension(file).as_str() {
+        "md" | "rst" | "adoc" => is_beside_evals || folder_of(file).is_empty(),
+        "txt" | "html" | "log" => hints::is_results(file),
+        _ => false,
+    }
+}
+
+/// Code that is about the evals or is named as a list of cases, or a tool that names the set's file.
+fn is_the_sets_script(tree: &Tree, set: &EvalSet, file: &str) -> bool {
+    let names_the_set = || {
+        let text = tree.read_named(file).ok().flatten().unwrap_or_default();
+        let is_named =
+            |cases: &String| memchr::memmem::find(&text, file_name(cases).as_bytes()).is_some();
+        set.files.named.keys().take(20).any(is_named)
+    };
+    let is_a_tool =
+        hints::is_a_tool(file) || has_word(stem(file), &["generate", "build", "create", "make"]);
+    let is_a_list = Name::of(stem(file)).is("question querie case");
+    hints::is_code(file)
+        && (hints::is_about_evals(file) || is_a_list || (is_a_tool && names_the_set()))
+}

@@ -37,6 +37,8 @@ pub struct Contents {
     pub answers: HashSet<(Fingerprint, Fingerprint)>,
     pub ids: HashSet<String>,
     pub is_marked: bool,
+    /// Whether any case is written in these files, and not only in those that they refer to.
+    pub has_own_rows: bool,
     /// The files that the cases come from or refer to.
     pub parts: BTreeSet<String>,
 }
@@ -106,6 +108,7 @@ impl Candidate {
                 contents.answers.extend(expected.map(|it| (input, it)));
                 contents.ids.extend(row.content.id.clone());
                 contents.is_marked |= row.mark.is_some();
+                contents.has_own_rows |= *row.file == **file;
             }
             contents.cases += read.rows.len();
             contents.parts.extend(read.case_files.into_iter().chain(read.grader_files));

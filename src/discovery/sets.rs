@@ -73,7 +73,7 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
         left: unreadable,
         ..Discovery::default()
     };
-    let (mut chosen, mut taken) = (Vec::new(), Contents::default());
+    let (mut chosen, mut singles, mut taken) = (Vec::new(), Vec::new(), Contents::default());
     for (candidate, confidence, loaders) in found {
         let (file, contents) = (candidate.first(), &candidate.contents);
         discovery.case_files.extend(candidate.files.iter().chain(&contents.parts).cloned());
@@ -87,9 +87,7 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
                 discovery.copies.extend(candidate.patterns);
             }
         } else if !is_usable(&candidate) {
-            discovery.left.extend(
-                (confidence == Confidence::Sure).then(|| why_not("one case is too few to split")),
-            );
+            singles.extend((confidence == Confidence::Sure).then_some(candidate));
         } else if Some(confidence) < best && !is_like_a_neighbour(&candidate, loaders, &chosen) {
             let evidence = candidate.guess.evidence;
             let is_alike = evidence.is_question
@@ -107,8 +105,45 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
     }
     discovery.left.retain(|(file, _)| !taken.parts.contains(file));
     chosen.sort_by(|a, b| a.files.cmp(&b.files));
-    discovery.sets = named_apart(joined(tree, chosen, given));
+    let mut sets = joined(tree, chosen, given);
+    for single in singles {
+        if !join_a_neighbour(tree, &single, &mut sets, given) {
+            let file = single.first();
+            discovery.left.push((file.to_owned(), format!("{file}: one case is too few to split")));
+        }
+    }
+    discovery.sets = named_apart(sets);
     discovery
+}
+
+/// Adds a file of one case to a set of the same kind in its folder, if there is one.
+fn join_a_neighbour(
+    tree: &Tree,
+    single: &Candidate,
+    sets: &mut [Candidate],
+    given: &Fields,
+) -> bool {
+    let kind = |it: &Candidate| {
+        let (file, reading) = (it.first(), &it.guess.fields.reading);
+        let place = (folder_of(file).to_owned(), formats::extension(file));
+        (!it.is_config && !reading.is_case_per_file).then(|| (place, reading.cases_at.clone()))
+    };
+    let own = kind(single);
+    sets.iter_mut().filter(|set| own.is_some() && kind(set) == own).any(|set| {
+        let both = read_as_one(tree, &[&set.files[..], &single.files].concat(), given).ok();
+        let is_whole = |it: &Candidate| {
+            it.contents.cases == set.contents.cases + 1
+                && (&it.guess.fields.id, &it.guess.fields.expected)
+                    == (&set.guess.fields.id, &set.guess.fields.expected)
+        };
+        let patterns = [&set.patterns[..], &single.patterns].concat();
+        both.filter(is_whole).map(|both| *set = Candidate { patterns, ..both }).is_some()
+    })
+}
+
+fn read_as_one(tree: &Tree, files: &[String], given: &Fields) -> Result<Candidate> {
+    let each = files.iter().map(|file| Ok((file.clone(), rows_of(tree, file, given, false)?)));
+    Candidate::guess(tree, each.collect::<Result<_>>()?, given)?.read(tree)
 }
 
 /// Whether a file says what it expects in the same fields as a set in its folder.
@@ -146,7 +181,11 @@ fn rank(candidate: &Candidate) -> impl Ord + use<> {
 
 /// The same questions with other right answers, as for another SQL dialect, are no copy.
 fn is_copy(candidate: &Candidate, taken: &Contents) -> bool {
-    let Contents { inputs, answers, .. } = &candidate.contents;
+    let Contents { inputs, answers, has_own_rows, .. } = &candidate.contents;
+    // Excluding a config would hide its prompts.
+    if candidate.is_config && *has_own_rows {
+        return false;
+    }
     let is_mostly_known = |known: usize, all: usize| 10 * known >= 9 * all;
     let has_own_answers = candidate.guess.evidence.is_graded
         && !candidate.guess.evidence.has_output
@@ -299,9 +338,7 @@ fn joined(tree: &Tree, sets: Vec<Candidate>, given: &Fields) -> Vec<Candidate> {
             && sets.iter().all(is_alike)
             && (are_splits || (have_own_ids(&sets) && patterns_of(tree, &files).len() == 1));
         let as_one = || -> Result<_> {
-            let each =
-                files.iter().map(|file| Ok((file.clone(), rows_of(tree, file, given, false)?)));
-            let set = Candidate::guess(tree, each.collect::<Result<_>>()?, given)?.read(tree)?;
+            let set = read_as_one(tree, &files, given)?;
             Ok(if are_splits { Candidate { patterns: files.clone(), ..set } } else { set })
         };
         may_join.then(as_one).and_then(Result::ok).map_or(sets, |set| vec![set])

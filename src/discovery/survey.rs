@@ -14,7 +14,7 @@ use super::loaders::{Loaders, loaders};
 use crate::evalset::entries_at;
 use crate::evalset::infer::vocabulary::{Name, names_a_list_of_cases};
 use crate::evalset::infer::{self, Rows};
-use crate::formats::{self, Format};
+use crate::formats::{self, Format, Value};
 use crate::policy::Fields;
 use crate::repo::{Entry, EntryKind, Tree};
 use crate::scores::Results;
@@ -85,15 +85,26 @@ pub fn survey(tree: &Tree, given: &Fields) -> Survey {
     );
 
     let guess = |files: Vec<(String, Rows)>| {
-        let (first, count) =
-            (files[0].0.clone(), files.iter().map(|it| it.1.rows.len()).sum::<usize>());
-        (first, count, is_list_of_questions(&files[0]), Candidate::guess(tree, files, given))
+        let first = files[0].0.clone();
+        let rows = files.iter().flat_map(|it| &it.1.rows);
+        let has_prose =
+            rows.clone().take(100).flat_map(Value::leaves).any(|text| text.contains(' '));
+        let is_worth_naming =
+            (rows.count() > 1 && (has_prose || says_cases(&first))) || is_promptfoo(&first);
+        (
+            first,
+            is_worth_naming,
+            is_list_of_questions(&files[0]),
+            Candidate::guess(tree, files, given),
+        )
     };
     let mut guessed = Vec::new();
-    for (file, rows, is_fit, candidate) in groups.into_par_iter().map(guess).collect::<Vec<_>>() {
+    for (file, is_worth_naming, is_fit, candidate) in
+        groups.into_par_iter().map(guess).collect::<Vec<_>>()
+    {
         match candidate {
             Ok(candidate) if is_fit => guessed.push(candidate),
-            Err(error) if is_fit && (rows > 1 || is_promptfoo(&file)) => {
+            Err(error) if is_fit && is_worth_naming => {
                 unreadable.push((file, format!("{error:#}")))
             }
             _ => {}
@@ -109,12 +120,10 @@ pub fn survey(tree: &Tree, given: &Fields) -> Survey {
                 && evidence.is_prose
                 && !(is_text(&file) || is_named_as_settings(&file))
                 && !has_word(hints::after_evals(&file), MATERIAL);
-            let is_unclear = (is_named_as_cases(&file) || is_loaded)
+            let is_named = is_named_as_cases(&file) && (evidence.is_prose || says_cases(&file));
+            let is_unclear = (is_named || is_loaded)
                 && candidate.left_out > 1
-                && !(evidence.has_verdict
-                    || evidence.has_output
-                    || evidence.teaches
-                    || evidence.is_asked);
+                && !(evidence.has_verdict || evidence.has_output || evidence.teaches);
             let why = anyhow!(
                 "{file}: no field is clearly the input. Name the file, and the field with `--field input=A,B`"
             );
@@ -129,7 +138,11 @@ pub fn survey(tree: &Tree, given: &Fields) -> Survey {
         }
         Some((file, candidate.clone().read(tree), confidence, loaders))
     };
-    unreadable.retain(|(file, why)| is_named_as_cases(file) || is_a_faulty_list(file, why));
+    unreadable.retain(|(file, why)| {
+        let is_a_prompts =
+            has_word(folder_of(file), &["prompt"]) && has_word(stem(file), &["example"]);
+        (is_named_as_cases(file) && !is_a_prompts) || is_a_faulty_list(file, why)
+    });
     let mut found = Vec::new();
     for (file, read, confidence, loaders) in
         guessed.par_iter().filter_map(weigh).collect::<Vec<(_, Result<_>, _, _)>>()
@@ -183,15 +196,17 @@ fn is_promptfoo(file: &str) -> bool {
     file_name(file).contains("promptfoo")
 }
 
+fn says_cases(file: &str) -> bool {
+    names_a_list_of_cases(stem(file)) || Name::of(stem(file)).ends_in("set dataset golden truth")
+}
+
 /// Whether to say why the file is in no set.
 fn is_named_as_cases(file: &str) -> bool {
     let name = stem(file);
-    let says_cases =
-        names_a_list_of_cases(name) || Name::of(name).ends_in("set dataset golden truth");
     !is_text(file)
         && !is_named_as_settings(file)
         && (is_promptfoo(file)
-            || (hints::is_about_evals(file) && (says_cases || hints::is_about_evals(name))))
+            || (hints::is_about_evals(file) && (says_cases(file) || hints::is_about_evals(name))))
 }
 
 /// Most texts are not meant as cases. One is, if it is named so and only a line of it is wrong.
@@ -272,7 +287,10 @@ fn confidence(candidate: &Candidate, loaders: Loaders) -> Option<Confidence> {
     let (is_named, is_among_evals) = (hints::is_about_evals(name), hints::is_about_evals(file));
     let is_labelled = candidate.guess.fields.expected.as_ref().is_some_and(|it| !it.is_empty());
     let is_question = evidence.is_question && evidence.is_prose;
+    // Some systems are given a form or a few words, and no prose.
+    let is_listed = is_among_evals && says_cases(file) && !is_text(file) && !evidence.is_described;
     let is_like_cases = is_question
+        || (is_listed && !evidence.is_prose)
         || (evidence.is_graded && evidence.is_asked)
         || (is_among_evals && (evidence.is_graded || evidence.is_a_file))
         || (is_labelled && evidence.is_prose && (evidence.is_asked || is_named))
@@ -280,7 +298,7 @@ fn confidence(candidate: &Candidate, loaders: Loaders) -> Option<Confidence> {
         || (is_named_as_cases(file) && evidence.is_prose && (evidence.is_asked || is_labelled));
     // A rubric has questions too, but it does not call them cases.
     let is_settings = is_named_as_settings(file)
-        && !evidence.has_case_ids
+        && !(evidence.has_case_ids || evidence.says_expected)
         && !(is_question && has_word(name, &["dataset", "case"]));
     let is_only_the_applications = loaders.is_application && !loaders.is_eval;
     if !is_like_cases
@@ -295,8 +313,7 @@ fn confidence(candidate: &Candidate, loaders: Loaders) -> Option<Confidence> {
         && candidate.files.len() == 1
         && (has_word(file, &["doc"]) || !is_among_evals);
     // Among evals there are also reports with a table, the application's data and snapshots of tests.
-    let says_cases =
-        is_named || names_a_list_of_cases(name) || Name::of(name).ends_in("set dataset");
+    let says_cases = is_named || says_cases(file);
     let is_a_report = formats::extension(file) == "md" && candidate.files.len() == 1 && !says_cases;
     let is_for_the_application = is_only_the_applications && !says_cases && !evidence.is_graded;
     let is_only_described = evidence.is_described && !evidence.says_expected;
@@ -306,6 +323,7 @@ fn confidence(candidate: &Candidate, loaders: Loaders) -> Option<Confidence> {
         || is_a_report
         || is_for_the_application
         || is_only_described
+        || !(evidence.is_prose || evidence.is_asked || evidence.is_graded || evidence.is_a_file)
         || (evidence.teaches && !is_named);
     let is_sure = match is_among_evals {
         true => {
@@ -324,5 +342,5 @@ fn confidence(candidate: &Candidate, loaders: Loaders) -> Option<Confidence> {
     let is_data = has_word(file, hints::MAYBE_EVALS) || has_word(file, hints::EVALS);
     let is_possible =
         has_hint || evidence.is_graded || (is_data && !is_material && !loaders.is_application);
-    (is_possible && evidence.is_prose).then_some(Confidence::Maybe)
+    (is_possible && (evidence.is_prose || is_listed)).then_some(Confidence::Maybe)
 }

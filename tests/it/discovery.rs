@@ -60,6 +60,10 @@ fn fields_are_guessed_from_names_and_values_and_written_down() {
             json!({"question": "ASK", "query": "SELECT a FROM ID"}),
             r#"input = "question", expected = "query""#,
         ),
+        (
+            json!({"name": "ID", "payload": {"year": "ID", "unit": "kg"}}),
+            r#"id = "name", input = "payload""#,
+        ),
         (json!({"prompt": "ASK", "target": "my-agent"}), r#"input = "prompt", expected = """#),
         (
             json!({"input_text": "ASK", "input_type": "CLASS", "should_refuse": false}),
@@ -432,4 +436,24 @@ fn a_set_that_the_first_release_read_rightly_keeps_its_hash() {
     repo.commit("Adopt").branch("upgrade").heldout(&["bump"]).exits(0);
     assert_eq!(repo.check()["verdict"], "pass");
     assert_eq!(repo.read("heldout.lock"), lock);
+}
+
+#[test]
+fn no_file_of_cases_is_left_out_for_its_name_its_size_or_its_twin() {
+    let photo = |n| json!({"file": format!("images/{n}.jpg"), "expected": [invented(n)]});
+    let chat =
+        json!({"id": 99, "turns": [{"message": invented(99)}], "close_message": invented(98)});
+    let config = |check: &str| {
+        let test = |n| json!({"vars": {"text": invented(n)}, "assert": [{"type": "llm-rubric", "value": check}]});
+        json!({"prompts": ["{{text}}"], "providers": ["echo"], "tests": Vec::from_iter((200..212).map(test))})
+    };
+    let repo = Repo::empty();
+    repo.write("evals/photos/manifest.json", json!(Vec::from_iter((0..12).map(photo))).to_string())
+        .write("tests/eval_cases.json", json!(others(100)).to_string())
+        .write("tests/memory_eval_cases.json", json!([chat]).to_string())
+        .write("promptfooconfig.json", config("Is short").to_string())
+        .write("promptfoo.tone.json", config("Is kind").to_string());
+    let sets = adopt(&repo, &[]);
+    assert_eq!((sets.len(), files(&sets).len()), (4, 5), "{sets}");
+    assert!(repo.read("heldout.toml").contains("\"turns.*.message\""));
 }

@@ -6,7 +6,7 @@ use super::proposal::Proposal;
 use super::summary::Summary;
 use crate::discovery::CopyKind;
 use crate::evalset::read::attachments;
-use crate::evalset::{Case, EvalSet};
+use crate::evalset::{Case, Content, EvalSet};
 use crate::gate::rules;
 use crate::leaks::{Match, MatchKind};
 use crate::project::{Project, ProjectRoot};
@@ -89,9 +89,11 @@ fn taken_fields(set: &EvalSet) -> String {
 fn unnamed_label(set: &EvalSet) -> Option<String> {
     // The names of a held-out case's fields may be its text.
     let others = set.cases.open().next()?.content().other.iter().map(|(name, _)| name.as_str());
-    let others: Vec<_> =
-        others.filter(|name| !["assert", attachments::FIELD].contains(name)).collect();
-    let has_none = set.cases.iter().map(Case::content).all(|case| case.expected.is_empty());
+    let others: Vec<_> = others.filter(|name| *name != attachments::FIELD).collect();
+    let is_graded = |case: &Content| {
+        !case.expected.is_empty() || case.other.iter().any(|(name, _)| name == "assert")
+    };
+    let has_none = !set.cases.iter().map(Case::content).any(is_graded);
     (has_none && !others.is_empty()).then(|| {
         format!(
             " No field was taken as `expected`. If one of {} is, add it to `fields` in the policy.",

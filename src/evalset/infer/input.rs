@@ -67,12 +67,14 @@ pub fn choose<'c, 'a>(
     let mut parts = usual_parts(columns, main).unwrap_or_else(|| with_companions(columns, main));
     parts.iter_mut().for_each(|part| *part = widened(columns, part));
     // Some rows may ask in another way, as with `turns` in place of a `message`.
-    let mut covered: HashSet<_> = parts.iter().flat_map(|it| &it.cells).map(|it| it.0).collect();
+    let covered: HashSet<_> = parts.iter().flat_map(|it| &it.cells).map(|it| it.0).collect();
     for &(_, other) in ranked.iter().filter(|(_, it)| weight(it) > 2.0 && !it.is_sql()) {
         let is_uncovered = |cell: &&(usize, _)| !covered.contains(&cell.0);
         if 2 * other.cells.iter().filter(is_uncovered).count() > other.cells.len() {
             let other = widened(columns, other);
-            covered.extend(other.cells.iter().map(|cell| cell.0));
+            if parts.iter().any(|part| other.is_within(&part.path)) {
+                continue;
+            }
             parts.retain(|part| !part.is_within(&other.path));
             parts.push(other);
         }
@@ -143,10 +145,11 @@ fn with_companions<'c, 'a>(
         .collect()
 }
 
-/// With no text at all, a case that says what it expects is asked about its other values.
+/// With no text at all, a case is asked about its values.
 fn features<'c, 'a>(columns: &[&'c Column<'a>]) -> Option<Vec<&'c Column<'a>>> {
     let top = || columns.iter().copied().filter(|it| it.names.len() == 1);
     let features = top().filter(|it| weight(it) >= NEUTRAL && super::marks::kind(it).is_none());
     let features: Vec<_> = features.collect();
-    (top().any(|it| it.name().grades()) && !features.is_empty()).then_some(features)
+    let is_asked = top().any(|it| it.name().grades()) || features.iter().any(|it| it.words > 0.0);
+    (is_asked && !features.is_empty()).then_some(features)
 }

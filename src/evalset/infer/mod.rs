@@ -337,6 +337,8 @@ fn evidence_of(columns: &[Column], rows: &[Value]) -> Evidence {
 }
 
 fn expected<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
+    // Beside a `ground_truth`, an `answer` is what a system gave.
+    let has_truth = free.iter().any(|it| it.name().as_expected() > 5.0 && it.coverage > 0.5);
     let score = |it: &Column| {
         let weight =
             if it.is_sql() { it.name().as_expected().max(4.5) } else { it.name().as_expected() };
@@ -344,7 +346,7 @@ fn expected<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
         let is_caption = it.name().is("label") && it.is_prose() && it.distinct == it.filled();
         let fit = match () {
             () if is_constant && weight < 4.0 && !it.name().grades() => 0.0,
-            () if is_constant || is_caption => 0.4,
+            () if is_constant || is_caption || (has_truth && weight == 5.0) => 0.4,
             () => 1.0,
         };
         // Of several checks, the one that differs most between cases is the nearest to an answer.

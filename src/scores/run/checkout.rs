@@ -95,10 +95,7 @@ impl<'a> Checkout<'a> {
                 permissions.clone().map_or(Ok(()), |it| fs_err::set_permissions(&path, it))?;
             }
             // A harness may take each folder for a case.
-            Change::Remove => {
-                let folders = path.ancestors().skip(1).take_while(|it| *it != self.folder);
-                folders.map(std::fs::remove_dir).take_while(Result::is_ok).for_each(drop);
-            }
+            Change::Remove => repo::write::remove_empty_folders(&path, &self.folder),
             Change::Link => repo::symlink(&real, &path)?,
             Change::LinkPackages => mirror_packages(&real, &path, self.roots())?,
         }

@@ -314,3 +314,13 @@ fn a_case_that_only_the_drawn_split_shows_to_be_in_a_prompt_stays_open() {
     repo.heldout(&["init"]).exits(0).says("check` passes").never_says("afresh");
     assert_eq!(repo.check()["verdict"], "pass");
 }
+
+#[test]
+fn the_attributes_that_macos_keeps_beside_a_file_do_not_block() {
+    let repo = with_cases(&bare(0..20));
+    repo.write(
+        "cache/._config.json",
+        [&b"\0\x05\x16\x07\0\x02\0\0Mac OS X"[..], &[0; 200]].concat(),
+    );
+    repo.heldout(&["init"]).exits(0).says("check` passes");
+}

@@ -347,7 +347,11 @@ const CODE: &str = "py pyi js jsx mjs cjs ts tsx vue svelte rs go java kt scala 
 
 /// Whether a file's name says that it holds text or data.
 pub(super) fn is_named_as_data(name: &str) -> bool {
-    name.contains('.') && name.rsplit('.').take(2).any(|extension| lists(DATA, extension))
+    // macOS keeps a file's attributes in `._NAME`.
+    let is_attributes = name.rsplit('/').next().is_some_and(|own| own.starts_with("._"));
+    !is_attributes
+        && name.contains('.')
+        && name.rsplit('.').take(2).any(|extension| lists(DATA, extension))
 }
 
 fn lists(extensions: &str, extension: &str) -> bool {

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
-use lopdf::{Document, LoadOptions, Object, ObjectId};
+use foldhash::HashMap;
+use lopdf::content::Content;
+use lopdf::{Dictionary, Document, Encoding, LoadOptions, Object, ObjectId};
 
 use super::guarded;
 
@@ -59,14 +61,72 @@ fn parse(path: &Path, mut each: impl FnMut(u64, &str) -> bool) -> bool {
     };
     let pages = guarded(|| document.get_pages()).unwrap_or_default();
     let mut is_whole = !pages.is_empty();
-    for &page in pages.keys() {
-        let parts = guarded(|| document.extract_text_chunks_with_limit(&[page], LARGEST_STREAM));
-        is_whole &= parts.as_ref().is_some_and(|parts| parts.iter().all(Result::is_ok));
-        if !each(page.into(), &String::from_iter(parts.into_iter().flatten().flatten())) {
+    let mut encodings = Encodings::default();
+    for (&number, &page) in &pages {
+        let mut text = String::new();
+        is_whole &= guarded(|| read_page(&document, page, &mut encodings, &mut text)).flatten()
+            == Some(true);
+        if !each(number.into(), &text) {
             return false;
         }
     }
     is_whole
+}
+
+/// By the address of each font. Reading one takes longer than reading a page that uses it.
+type Encodings<'a> = HashMap<*const Dictionary, Option<Encoding<'a>>>;
+
+/// Says whether all of the page's text could be decoded.
+fn read_page<'a>(
+    document: &'a Document,
+    page: ObjectId,
+    encodings: &mut Encodings<'a>,
+    text: &mut String,
+) -> Option<bool> {
+    let fonts = document.get_page_fonts(page).ok()?;
+    let content = document.get_page_content_with_limit(page, LARGEST_STREAM).ok()?;
+    let (mut encoding, mut is_whole) = (None, true);
+    for operation in Content::decode(&content).ok()?.operations {
+        let (operator, operands) = (operation.operator.as_str(), &operation.operands[..]);
+        let moves_down =
+            || operands.get(1).is_some_and(|by| by.as_float().is_ok_and(|by| by != 0.0));
+        let ends_line = matches!(operator, "ET" | "T*" | "'" | "\"")
+            || matches!(operator, "Td" | "TD") && moves_down();
+        if ends_line && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        match operator {
+            "Tf" => {
+                let font = operands.first().and_then(|name| fonts.get(name.as_name().ok()?));
+                encoding = font.and_then(|font| {
+                    let read = || font.get_font_encoding_with_limit(document, LARGEST_STREAM).ok();
+                    encodings.entry(std::ptr::from_ref(*font)).or_insert_with(read).as_ref()
+                });
+            }
+            "Tj" | "TJ" | "'" | "\"" => {
+                is_whole &=
+                    operands.last().zip(encoding).is_some_and(|(it, font)| show(it, font, text));
+            }
+            _ => {}
+        }
+    }
+    Some(is_whole)
+}
+
+/// Adds a string, or a list of strings and the gaps between them.
+fn show(operand: &Object, encoding: &Encoding, text: &mut String) -> bool {
+    /// In thousandths of the font's size, and negative to the right.
+    const SPACE: f32 = -100.0;
+    match operand {
+        Object::String(bytes, _) => return encoding.write_to_string(bytes, text).is_ok(),
+        Object::Array(parts) => {
+            let unread = parts.iter().filter(|part| !show(part, encoding, text)).count();
+            text.push(' ');
+            return unread == 0;
+        }
+        gap => text.extend(gap.as_float().is_ok_and(|gap| gap < SPACE).then_some(' ')),
+    }
+    true
 }
 
 fn without_images(id: ObjectId, object: &mut Object) -> Option<(ObjectId, Object)> {

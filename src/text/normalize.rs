@@ -158,14 +158,19 @@ impl Block {
         let within = |bytes, first, last: u8| at_least(bytes, first) & !at_least(bytes, last + 1);
         let lower = self.0 | (ONES * 0x20);
         let kept = ((within(lower, b'a', b'z') | within(self.0, b'0', b'9')) & HIGH_BITS) >> 7;
-        // The product gathers one bit of each byte in its top byte.
-        let packing = &PACKINGS[(kept.wrapping_mul(0x0102_0408_1020_4080) >> 56) as usize];
+        let packing = &PACKINGS[usize::from(gather_bits(kept))];
         let mut bytes = lower & (kept * 0xFF);
         for (step, moving) in packing.moves.into_iter().enumerate() {
             bytes = bytes & !moving | (bytes & moving) >> (8 << step);
         }
         (bytes.to_le_bytes(), packing)
     }
+}
+
+/// From eight bytes that are 0 or 1, a bit for each. The product has them in its top byte.
+#[inline(always)]
+pub(super) fn gather_bits(bytes: u64) -> u8 {
+    (bytes.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
 }
 
 /// Indexed by a bit mask of the bytes to keep. A byte moves by the binary digits of its distance.

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::escape::first_char;
-use super::normalize::char_symbols;
+use super::normalize::{char_symbols, is_letter};
 
 /// A word or a number.
 #[derive(Clone, Debug)]
@@ -137,7 +137,7 @@ impl<'a> Tokens<'a> {
                 Some(Class::Special)
                     if let Some((c, length)) = first_char(&self.raw[self.at..])
                         && let symbols = char_symbols(c)
-                        && symbols.length > 0 =>
+                        && (symbols.length > 0 || is_letter(c)) =>
                 {
                     symbols.symbols[..symbols.length.into()].iter().copied().for_each(&mut add);
                     length
@@ -221,6 +221,7 @@ mod tests {
             ("22, 2.66, 0.00001, -0.0", "22.0;2.6600000858306885;1e-05;0"),
             ("unit_price: True", r#"\"unitPrice\"=true"#),
             ("Köln", r"k\u00f6ln"),
+            ("São", "Sa\u{303}o"),
         ] {
             assert_eq!(hashes(one), hashes(other), "{one}");
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use similar::{Algorithm, ChangeTag, TextDiff};
 
 use super::escape::chars;
-use super::normalize::{Normalized, is_letter, is_unspaced};
+use super::normalize::{Normalized, gather_bits, is_letter, is_unspaced};
 
 /// A longer gap between two letters is an edge, whatever it holds.
 const WIDEST_GAP: usize = 200;
@@ -110,22 +110,28 @@ impl Normalized<'_> {
         })
     }
 
-    /// Calls `each` with every position where a word may begin: not right after an ASCII letter.
-    pub fn for_each_word_start(&self, mut each: impl FnMut(usize)) {
-        const RUN: usize = 256;
-        let mut found = [0; RUN];
-        self.starts.first().into_iter().for_each(|_| each(0));
-        for from in (0..self.starts.len()).step_by(RUN) {
-            let mut count = 0;
-            // Without a branch, which would be mispredicted at every word.
-            for (at, [before, start]) in
-                (from + 1..).zip(self.starts[from..].array_windows().take(RUN))
-            {
-                found[count % RUN] = at;
-                count += usize::from(start - before > 1);
+    /// A bit for each of the 64 positions from here at which a word may begin or end. It is set
+    /// wherever one does, and also after any letter that is escaped or takes three bytes.
+    pub fn word_breaks(&self, from: usize) -> u64 {
+        let is_break = |symbol: u8, start: u32, next: u32| {
+            next.wrapping_sub(start) as i32 > 1 + i32::from(symbol >> 7)
+        };
+        let before = from.wrapping_sub(1);
+        let symbols = self.symbols.get(before..).and_then(|it| it.first_chunk::<64>());
+        let starts = self.starts.get(before..).and_then(|it| it.first_chunk::<65>());
+        let mut flags = [1; 64];
+        if let Some((symbols, starts)) = symbols.zip(starts) {
+            for (at, flag) in flags.iter_mut().enumerate() {
+                *flag = is_break(symbols[at], starts[at], starts[at + 1]).into();
             }
-            found[..count].iter().copied().for_each(&mut each);
+        } else {
+            for at in from.max(1)..self.starts.len().min(from + 64) {
+                let (symbol, start) = (self.symbols[at - 1], self.starts[at - 1]);
+                flags[at - from] = is_break(symbol, start, self.starts[at]).into();
+            }
         }
+        let bytes = flags.as_chunks().0.iter().map(|eight| gather_bits(u64::from_le_bytes(*eight)));
+        bytes.rfold(0, |bits, byte| bits << 8 | u64::from(byte))
     }
 
     /// Whether the character of this symbol is a capital letter.

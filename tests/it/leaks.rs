@@ -286,3 +286,51 @@ fn a_finding_is_on_the_copys_line_and_not_on_the_template_above_it() {
     let report = scan(&repo, "a.md", format!("Name the queue that should answer it.\n\n{copy}\n"));
     assert_eq!(report.finding("leak-near")["line"], 3);
 }
+
+#[test]
+fn a_copy_that_has_lost_its_spaces_is_still_found() {
+    let joined = format!("Some text before it {STORY} and after it").replace([' ', '.', ','], "");
+    scan(&holding(&[json!(STORY)]), "page.txt", joined).finds(&["leak-exact"]);
+}
+
+#[test]
+fn a_stop_word_may_change_but_not_the_subject() {
+    let repo = holding(&[json!("Could you tell me where the nearest branch is?")]);
+    scan(&repo, "train.txt", "Can you please tell me where the nearest branch is?")
+        .finds(&["leak-near"]);
+    scan(&repo, "train.txt", "Could you tell me where the nearest pharmacy is?").finds(&[]);
+}
+
+#[test]
+fn another_draw_of_a_puzzle_is_no_copy_but_a_renamed_one_is() {
+    const GIFTS: [&str; 7] =
+        ["lantern", "compass", "kettle", "blanket", "puppet", "violin", "globe"];
+    const PAIRS: [&str; 3] = ["Ada and Ben", "Ben and Cleo", "Cleo and Ada"];
+    let puzzle = |number: usize| {
+        let digit = |place: u32| number * 37 / 7usize.pow(place);
+        let [a, b, c] = [0, 1, 2].map(|place| GIFTS[digit(place) % 7]);
+        let [first, then, last] = [0, 1, 2].map(|place| PAIRS[digit(place) % 3]);
+        format!(
+            "Ada, Ben and Cleo exchange gifts. Ada has a {a}, Ben has a {b}, and Cleo has a {c}. \
+             First, {first} swap. Then, {then} swap. Finally, {last} swap. What does Ada have now?"
+        )
+    };
+    let repo = holding(&Vec::from_iter((0..60).map(|number| json!(puzzle(number)))));
+    let other = puzzle(7)
+        .replace("Ada has a lantern", "Ada has a violin")
+        .replace("Cleo has a violin", "Cleo has a kettle");
+    assert_ne!(other, puzzle(7));
+    scan(&repo, "prompt.md", other).finds(&[]);
+    scan(&repo, "prompt.md", puzzle(7).replace("Ada has", "Priya has")).finds(&["leak-near"]);
+}
+
+#[test]
+fn a_question_that_quotes_most_of_its_passage_is_still_found() {
+    let claim = "life on earth began with spores that drifted here from the planets of other stars";
+    let (context, question) =
+        (format!("In 1906 a chemist said that {claim}."), format!("Who said that {claim}?"));
+    let repo = holding(&[json!({"context": context, "question": question})]);
+    scan(&repo, "prompt.md", format!("{context}\nQuestion: {question}")).finds(&["leak-exact"]);
+    scan(&repo, "prompt.md", &question).finds(&["leak-near"]);
+    scan(&repo, "prompt.md", &context).finds(&["shared-source"]);
+}

@@ -5,6 +5,7 @@ use rapidfuzz::distance::indel;
 use rayon::prelude::*;
 
 use super::align::{Aligner, covered, own_share};
+use super::anchors;
 use super::parts::{Sharing, leaves};
 use super::pattern::{Pattern, compile, max_sharers};
 use super::seeds::Seeds;
@@ -39,12 +40,15 @@ pub fn pair_edits(removed: &[&Value], added: &[&Value]) -> Vec<(usize, usize)> {
     let texts: Vec<_> = removed_fields.iter().map(Vec::as_slice).enumerate().collect();
     let patterns = compile(&texts, max_sharers(removed.len()));
     let seeds = Seeds::of(&patterns);
-    let added: Vec<Vec<u8>> = added_fields
+    let (added, anchors): (Vec<Vec<u8>>, Vec<Vec<u64>>) = added_fields
         .par_iter()
         .map_init(Normalizer::default, |normalizer, fields| {
-            normalizer.normalize(fields.join("\n").as_bytes()).symbols.to_vec()
+            let (text, mut masks) = (fields.join("\n"), Vec::new());
+            let text = normalizer.normalize(text.as_bytes());
+            anchors::of_text(&text, &mut masks);
+            (text.symbols.to_vec(), masks)
         })
-        .collect();
+        .unzip();
 
     let mut pairing =
         Pairing { old: vec![None; removed.len()], is_taken: vec![false; added.len()] };
@@ -52,7 +56,7 @@ pub fn pair_edits(removed: &[&Value], added: &[&Value]) -> Vec<(usize, usize)> {
     for _ in 0..ROUNDS {
         let left = added.par_iter().enumerate().filter(|(new, _)| !pairing.is_taken[*new]);
         let candidates = left.map_init(Aligner::default, |aligner, (new, text)| {
-            seeded(&patterns, &seeds, &pairing, aligner, new, text)
+            seeded(&patterns, &seeds, &pairing, aligner, new, text, &anchors[new])
         });
         if !pairing.take(candidates.flatten_iter().collect()) {
             break;
@@ -88,9 +92,10 @@ fn seeded(
     aligner: &mut Aligner,
     new: usize,
     text: &[u8],
+    anchors: &[u64],
 ) -> Vec<Pair> {
     let mut coverage = HashMap::<usize, (usize, usize, usize)>::default();
-    seeds.find(text, |at, seed| {
+    seeds.find(text, anchors, |at, seed| {
         coverage.entry(seed.pattern as usize).or_insert((0, seed.offset.into(), at)).0 +=
             usize::from(seed.length);
     });

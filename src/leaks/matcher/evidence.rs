@@ -80,16 +80,22 @@ impl Matcher<'_> {
             places.entry(self.index.patterns[*pattern].source).or_default().push(copy);
         }
         places.values_mut().for_each(|all| all.sort_by_key(|copy| copy.symbols.start));
-        let passages_near = |group: usize, span: &Range<usize>| {
+        let passages_near = |group: usize, question: &Occurrence| {
+            let span = &question.symbols;
             let passages = self.groups[group].passages.iter().filter_map(|p| places.get(p));
             let near = passages.flat_map(|all| {
                 let after = all.partition_point(|copy| copy.symbols.start < span.start);
-                &all[after.saturating_sub(1)..all.len().min(after + 1)]
+                &all[after.saturating_sub(2)..all.len().min(after + 2)]
             });
             let near = near.filter(|it| {
                 it.symbols.start <= span.end + TOGETHER && span.start <= it.symbols.end + TOGETHER
             });
-            near.map(|copy| (copy.kind, is_mostly_in(span, &copy.symbols))).collect::<Vec<_>>()
+            // A question that quotes most of its passage can pass for an edit of that.
+            let is_question =
+                |it: &Occurrence| it.fit < question.fit && is_mostly_in(&it.symbols, span);
+            near.filter(|it| !is_question(it))
+                .map(|copy| (copy.kind, is_mostly_in(span, &copy.symbols)))
+                .collect::<Vec<_>>()
         };
 
         let mut found = Vec::new();
@@ -104,11 +110,7 @@ impl Matcher<'_> {
                         Role::Question { is_own } => {
                             let is_distinctive =
                                 is_own && pattern.symbols.len() >= DISTINCTIVE_QUESTION;
-                            question_kind(
-                                copy,
-                                is_distinctive,
-                                &passages_near(group, &copy.symbols),
-                            )
+                            question_kind(copy, is_distinctive, &passages_near(group, copy))
                         }
                         _ if copy.is_embedded() => None,
                         Role::Part => Some(copy.kind.max(MatchKind::Near)),
@@ -221,7 +223,7 @@ impl Matcher<'_> {
             Role::Passage => "its passage",
             Role::Answer => "its answer",
         };
-        if evidence.copy.kind == MatchKind::Exact {
+        if evidence.copy.features().is_none() && evidence.copy.kind.is_copy() {
             return format!("{subject}, word for word");
         }
         let case = &self.index.patterns[evidence.pattern].text;

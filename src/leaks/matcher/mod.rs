@@ -1,6 +1,7 @@
 //! Finds copies of cases in text. docs/leaks.md explains the method.
 
 // From cases to patterns.
+mod anchors;
 mod parts;
 mod pattern;
 
@@ -8,7 +9,10 @@ mod pattern;
 mod seed_selection;
 mod seeds;
 mod align;
+mod tiny;
+mod screen;
 mod short;
+mod vocabulary;
 mod word_align;
 mod compare;
 mod weights;
@@ -221,8 +225,8 @@ impl<'a> Matcher<'a> {
     }
 
     /// The greatest chance at which a record's agreement counts, in a file that has these.
-    pub(crate) fn chance_limit(&self, chances: Vec<f64>) -> f64 {
-        self.records.chance_limit(chances)
+    pub(crate) fn chance_limit(&self, matches: Vec<(Agreement, usize)>, cells: usize) -> f64 {
+        self.records.chance_limit(matches, cells)
     }
 
     fn buffers(&self) -> Buffers {
@@ -237,7 +241,7 @@ impl<'a> Matcher<'a> {
         let mut buffers = buffers.unwrap_or_else(|| self.buffers());
         let mut hits = self.search_texts(text, &mut buffers);
         let (rows, cells) = self.records.find(text.first_line, text.raw, &mut buffers.cells);
-        for Row { group, kind, bytes, agreement } in rows {
+        for Row { group, kind, bytes, agreement, .. } in rows {
             let hit =
                 |&case| Hit { case, kind, bytes: bytes.clone(), basis: Basis::Record(agreement) };
             hits.extend(self.groups[group].cases.iter().map(hit));

@@ -9,9 +9,10 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
+use super::anchors::{self, MASK};
 use super::compare::is_one_question;
-use super::score::tolerance;
 use super::seeds::{MIX, gram_at};
+use super::vocabulary::{Vocabulary, content};
 use super::word_align::Word;
 use crate::text::{Gap, Normalized, Normalizer};
 
@@ -42,27 +43,44 @@ pub(super) struct Pattern {
     pub source: usize,
     pub text: Box<str>,
     pub symbols: Box<[u8]>,
+    /// A bit for each position at which a seed can begin.
+    pub anchors: Box<[u64]>,
     pub weights: Box<[u8]>,
     /// For each gram that weighed it, how many cases have that.
     pub counts: Box<[u8]>,
     /// The sum of the weights.
     pub total_weight: u32,
+    /// From its first symbol that has any weight to its last.
+    pub weighty: Range<usize>,
+    /// The share of template text between its first and last own symbol. If that is high, other
+    /// cases on the same template match much of it too.
+    pub template_ratio: f32,
     /// How many cases share its rarest stretch.
     pub sharers: usize,
     /// Where one field or turn ends and the next begins.
     pub field_boundaries: Box<[usize]>,
     pub form: Form,
-    /// Whether it is one sentence, of up to 64 symbols.
+    /// Whether it is one sentence, of up to 128 symbols.
     pub is_one_sentence: bool,
     pub is_one_question: bool,
-    /// About the greatest share of its own text that a copy can lack.
-    pub tolerance: f32,
     /// For one of the pieces of a long text, its share of the whole.
     pub share: Option<f32>,
     /// For a phrase, the symbols of the answers that its cases expect.
     pub labels: Box<[Vec<u8>]>,
     /// Few patterns are ever compared word by word, so these are found late.
-    words: OnceLock<Box<[Word]>>,
+    wording: OnceLock<Box<Wording>>,
+}
+
+/// The words of a pattern, and what they say.
+pub(super) struct Wording {
+    pub words: Vec<Word>,
+    /// The content of each word.
+    pub contents: Vec<f32>,
+    pub sentences: usize,
+    /// The content of its different words, as far as they are rare among the cases.
+    pub rare_content: f32,
+    /// The share of its content that is not rare. Near 1, a generator made it.
+    pub common_share: f32,
 }
 
 impl Pattern {
@@ -73,19 +91,24 @@ impl Pattern {
 
     /// From its first own symbol to its last.
     pub fn own_stretch(&self) -> Range<usize> {
-        let is_own = |weight: &u8| *weight >= FULL / 4;
-        let first = self.weights.iter().position(is_own).unwrap_or(0);
-        first..self.weights.iter().rposition(is_own).unwrap_or(first) + 1
+        self.stretch(FULL / 4)
     }
 
-    /// The share of template text between its first and last own symbol. If that is high, other
-    /// cases on the same template match much of it too.
-    pub fn template_ratio(&self) -> f32 {
+    fn stretch(&self, least_weight: u8) -> Range<usize> {
+        let is_enough = |weight: &u8| *weight >= least_weight;
+        let first = self.weights.iter().position(is_enough).unwrap_or(0);
+        first..self.weights.iter().rposition(is_enough).map_or(first, |last| last + 1)
+    }
+
+    fn set_weights(&mut self, weights: Box<[u8]>) {
+        (self.total_weight, self.weights) = (sum(&weights), weights);
+        self.weighty = self.stretch(SHARED);
         let own = self.own_stretch();
         let pairs = self.symbols[own.clone()].iter().zip(&self.weights[own.clone()]);
         let lacking = pairs
             .map(|(symbol, weight)| u32::from(!symbol.is_ascii_digit()) * u32::from(FULL - weight));
-        lacking.sum::<u32>() as f32 / f32::from(FULL) / own.len() as f32
+        self.template_ratio =
+            lacking.sum::<u32>() as f32 / f32::from(FULL) / own.len().max(1) as f32;
     }
 
     pub fn is_short(&self) -> bool {
@@ -102,17 +125,26 @@ impl Pattern {
         !matches!(self.form, Form::Phrase { words: ..=2 }) && !self.is_short_data()
     }
 
-    pub fn words(&self) -> &[Word] {
-        self.words.get_or_init(|| {
+    pub fn wording(&self, vocabulary: &Vocabulary) -> &Wording {
+        self.wording.get_or_init(|| {
             let mut normalizer = Normalizer::default();
             let text = normalizer.normalize(self.text.as_bytes());
             let mut words = Word::all(&text, 0..text.symbols.len().min(self.symbols.len()));
             words.iter_mut().for_each(|word| word.weight = self.weight_of(word.symbols.clone()));
+            let sentences = words.iter().filter(|word| word.begins_sentence).count().max(1);
             // A story may begin with a name. A single sentence is more often a request.
-            if let [first, rest @ ..] = &mut words[..] {
-                first.is_capital &= rest.iter().any(|word| word.begins_sentence);
-            }
-            words.into()
+            words.iter_mut().take(1).for_each(|first| first.is_capital &= sentences > 1);
+
+            let contents =
+                Vec::from_iter(words.iter().map(|it| content(&text.symbols[it.symbols.clone()])));
+            let mut different = Vec::from_iter(words.iter().map(|it| it.key).zip(&contents));
+            different.sort_unstable_by_key(|(key, _)| *key);
+            different.dedup_by_key(|(key, _)| *key);
+            let all: f32 = different.iter().map(|(_, content)| *content).sum();
+            let rare_content: f32 =
+                different.iter().map(|(key, content)| vocabulary.rarity(*key) * *content).sum();
+            let common_share = 1.0 - rare_content / all.max(f32::EPSILON);
+            Box::new(Wording { words, contents, sentences, rare_content, common_share })
         })
     }
 
@@ -141,7 +173,7 @@ pub(super) fn compile(texts: &[(usize, &[&str])], max_sharers: usize) -> Vec<Pat
         pattern.counts = counts;
         let is_generated = sharers.is_none();
         pattern.sharers = sharers.unwrap_or(1);
-        (pattern.total_weight, pattern.weights) = (sum(&weights), weights.into());
+        pattern.set_weights(weights.into());
         let is_mostly_template = pattern.own_length() < 0.4 * pattern.symbols.len() as f32;
         pattern.form = match pattern.form {
             Form::Sentence | Form::Prose if is_generated && is_mostly_template => Form::Generated,
@@ -149,7 +181,6 @@ pub(super) fn compile(texts: &[(usize, &[&str])], max_sharers: usize) -> Vec<Pat
             Form::Sentence if is_mostly_template => Form::Prose,
             form => form,
         };
-        pattern.tolerance = tolerance(pattern);
     });
     let long: Vec<_> =
         patterns.extract_if(.., |pattern| pattern.symbols.len() > MAX_PATTERN).collect();
@@ -162,6 +193,7 @@ fn normalize(source: usize, fields: &[&str], normalizer: &mut Normalizer) -> Pat
     let text = fields.join("\n");
     let normalized = normalizer.normalize(text.as_bytes());
     let length = normalized.symbols.len();
+    let anchors = anchors::of_case(&normalized);
     let ends = fields.iter().scan(0, |end, field| {
         *end += field.len() + 1;
         Some(normalized.symbols_before(*end))
@@ -170,18 +202,21 @@ fn normalize(source: usize, fields: &[&str], normalizer: &mut Normalizer) -> Pat
         source,
         field_boundaries: ends.take(fields.len().saturating_sub(1)).collect(),
         form: form(&normalized),
-        is_one_sentence: length <= 64 && (1..length).all(|at| normalized.gap(at) < Gap::Sentence),
+        is_one_sentence: length <= 128
+            && anchors::positions(&anchors).skip(1).all(|at| normalized.gap(at) < Gap::Sentence),
         is_one_question: is_one_question(&text),
-        tolerance: 1.0,
         symbols: normalized.symbols.into(),
+        anchors,
         text: text.into(),
         weights: Box::default(),
         counts: Box::default(),
         total_weight: 0,
+        weighty: 0..0,
+        template_ratio: 0.0,
         sharers: 1,
         share: None,
         labels: Box::default(),
-        words: OnceLock::new(),
+        wording: OnceLock::new(),
     }
 }
 
@@ -206,27 +241,32 @@ fn cut(whole: &Pattern) -> Vec<Pattern> {
     let length = whole.symbols.len();
     let pieces = length.div_ceil(MAX_PATTERN / 2);
     let piece = |number: usize| {
-        let range = length * number / pieces..length * (number + 1) / pieces;
+        let start = |number: usize| length * number / pieces / MASK * MASK;
+        let range = start(number)..if number + 1 == pieces { length } else { start(number + 1) };
         let field_boundaries =
             whole.field_boundaries.iter().filter(|boundary| range.contains(boundary));
         let total_weight = whole.weight_of(range.clone());
-        Pattern {
+        let mut piece = Pattern {
             source: whole.source,
             text: String::from_utf8_lossy(&normalized.raw[normalized.bytes_of(&range)]).into(),
             symbols: whole.symbols[range.clone()].into(),
-            weights: whole.weights[range.clone()].into(),
+            anchors: whole.anchors[range.start / MASK..range.end.div_ceil(MASK)].into(),
+            weights: Box::default(),
             counts: whole.counts[range.start..=range.end - GRAM].into(),
             total_weight,
+            weighty: 0..0,
+            template_ratio: 0.0,
             sharers: whole.sharers,
             field_boundaries: field_boundaries.map(|boundary| boundary - range.start).collect(),
             form: whole.form,
             is_one_sentence: false,
             is_one_question: false,
-            tolerance: whole.tolerance,
             share: Some(total_weight as f32 / whole.total_weight as f32),
             labels: Box::default(),
-            words: OnceLock::new(),
-        }
+            wording: OnceLock::new(),
+        };
+        piece.set_weights(whole.weights[range].into());
+        piece
     };
     (0..pieces).map(piece).collect()
 }
@@ -284,7 +324,7 @@ impl PhraseCounts {
         max_sharers: usize,
     ) -> Self {
         let symbols: usize = texts.clone().map(|(_, text)| text.len()).sum();
-        let size = (symbols * 2).next_power_of_two().clamp(1 << 16, 1 << 25);
+        let size = (symbols * 3 / 2).next_power_of_two().clamp(1 << 16, 1 << 25);
         let (mut cells, mut slots, mut letters) = (vec![0u16; size], Vec::new(), Vec::new());
         for (case, text) in texts {
             let tag = (case % usize::from(TAGS)) as u16 + 1;

@@ -6,75 +6,73 @@
 use std::fmt;
 
 use super::compare::Edits;
-use super::pattern::Pattern;
+use super::pattern::{Pattern, Wording};
 use super::weights::{BIAS, WEIGHTS};
 
 const COUNT: usize = WEIGHTS.len();
 
 /// A feature's name, as `--reveal` shows it, and how it is measured.
-type Feature = (&'static str, fn(&Pattern, &Edits) -> f32);
+type Feature = (&'static str, fn(&Pattern, &Wording, &Edits) -> f32);
 
 const FEATURES: [Feature; COUNT] = [
-    // However long a case is, a small part of it is only a quotation.
-    ("over a third missing", |case, it| {
-        (missing(case, it).min(plain_missing(it)) - 1.0 / 3.0).max(0.0)
-    }),
-    // The less a case has of its own, the more of it a copy needs.
-    ("own text missing", |case, it| missing(case, it) / (case.own_length() + 1.0).sqrt()),
+    ("rare text missing", |case, words, it| missing(case, it) * (1.0 - words.common_share)),
     // Where other cases are much like it, so are other examples.
-    ("missing from one of many alike", |case, it| missing(case, it) * (case.sharers as f32).ln()),
-    // Where a case is mostly template, other numbers make another case.
-    ("template refilled", |case, it| {
-        let template = 1.0 - per_symbol(case, case.own_length());
-        it.numbers.ln_1p() * template.powi(2) / (case.own_length() + 1.0).sqrt()
+    ("missing from one of many alike", |case, _, it| {
+        missing(case, it) * (case.sharers as f32).ln()
     }),
-    ("words changed", |_, it| it.changed.ln_1p()),
-    ("numbers replaced", |case, it| per_symbol(case, it.numbers).min(0.1)),
-    ("longer sentences", |case, it| per_symbol(case, it.extra.max(0.0))),
-    ("only short runs", |_, it| 1.0 / (it.longest_run + 1.0)),
-    // A question about a document is often made from one of its sentences.
-    ("a statement for a question", |_, it| it.is_statement.into()),
+    ("letters out of runs", |case, _, it| by_length(case, it.out_of_runs)),
+    ("neighbouring words parted", |_, _, it| it.parted),
+    ("words changed", |case, _, it| by_length(case, it.changed.ln_1p())),
     // A product's name or path is most of a question about it, but no copy of that.
-    ("little but names kept", |_, it| plain_missing(it) / (it.plain_kept + 1.0).sqrt()),
+    ("little but names kept", |_, words, it| {
+        let missing = (it.plain - it.plain_kept) / (it.plain + 0.03);
+        missing / (3.0 * it.plain_kept + 1.0).sqrt() / words.sentences as f32
+    }),
+    ("longer sentences", |case, _, it| per_symbol(case, it.extra.max(0.0))),
+    // People change the numbers of a story that they copy. In a short request, those are the point.
+    ("numbers replaced", |case, _, it| per_symbol(case, it.numbers).min(0.1)),
+    ("numbers replaced in one sentence", |_, words, it| in_one(words, it.own_numbers)),
+    // Where a case is mostly template, other numbers make another case.
+    ("template refilled", |case, _, it| {
+        let template = 1.0 - per_symbol(case, case.own_length());
+        by_length(case, it.numbers.ln_1p() * template.powi(2))
+    }),
+    // These three tell an edit from another draw of the cases' generator.
+    ("words of other cases", |_, words, it| it.familiar.ln_1p() * words.common_share),
+    ("phrases of other cases", |case, _, it| it.familiar_pairs * case.template_ratio),
+    ("few rare words", |_, words, _| 1.0 / (words.rare_content + 0.5)),
+    // A question about a document is often made from one of its sentences.
+    ("a statement for a question", |_, _, it| it.is_statement.into()),
+    ("words moved in one sentence", |_, words, it| in_one(words, it.moved)),
+    ("begins within a sentence", |case, _, it| {
+        missing(case, it) * f32::from(it.begins_within_sentence)
+    }),
 ];
 
 fn missing(case: &Pattern, edits: &Edits) -> f32 {
     1.0 - edits.kept / case.own_length()
 }
 
-fn plain_missing(edits: &Edits) -> f32 {
-    (edits.plain - edits.plain_kept) / (edits.plain + 0.1)
+/// The less a case has of its own, the more an edit counts.
+fn by_length(case: &Pattern, amount: f32) -> f32 {
+    amount / (case.own_length() + 1.0).sqrt()
+}
+
+/// A count, for a case of one sentence.
+fn in_one(words: &Wording, count: f32) -> f32 {
+    if words.sentences == 1 { count.ln_1p() } else { 0.0 }
 }
 
 fn per_symbol(case: &Pattern, amount: f32) -> f32 {
     amount / case.symbols.len() as f32
 }
 
-/// About the greatest share of a case's own text that a copy can lack. It saves comparing texts
-/// that have much less.
-pub(super) fn tolerance(case: &Pattern) -> f32 {
-    let (own, length) = (case.own_length(), case.symbols.len() as f32);
-    let numbers = case.symbols.iter().filter(|symbol| symbol.is_ascii_digit()).count() as f32;
-    let is_copy = |missing: f32| {
-        // Of several sentences, one can be dropped without a word changed.
-        let changed = if case.is_one_sentence { missing * own / 2.0 } else { 0.0 };
-        let (kept, longest_run) = (own * (1.0 - missing), length * (1.0 - missing));
-        let edits = |numbers| Edits { kept, changed, numbers, longest_run, ..Edits::default() };
-        let is_copy = |numbers| Features::of(case, &edits(numbers)).score() >= 0.0;
-        is_copy(0.0) || numbers > 0.0 && is_copy(numbers)
-    };
-    let steps = [0.5, 0.25, 0.125, 0.0625, 0.03125];
-    steps
-        .iter()
-        .fold(0.0, |missing, step| if is_copy(missing + step) { missing + step } else { missing })
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Features([f32; COUNT]);
 
 impl Features {
-    pub(super) fn of(case: &Pattern, edits: &Edits) -> Self {
-        Self(FEATURES.map(|(_, measure)| measure(case, edits)))
+    pub(super) fn of(case: &Pattern, words: &Wording, edits: &Edits) -> Self {
+        Self(FEATURES.map(|(_, measure)| measure(case, words, edits)))
     }
 
     pub fn named(&self) -> impl Iterator<Item = (&'static str, f32)> {

@@ -3,10 +3,13 @@
 //! A seed that too many patterns share is replaced by a longer one, so a lookup stays short however
 //! alike the cases are.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
+use super::anchors;
 use super::pattern::{FULL, Form, Pattern, SHARED};
-use super::seeds::{SEED, STRIDE, WIDE_SEED, key};
+use super::seeds::{SEED, WIDE_SEED, key};
 
 /// Narrow seeds survive more edits, but turn up more often. So a pattern gets wide ones if it has
 /// this much of its own, or in a large set half as much.
@@ -19,10 +22,15 @@ const SHARING_BUDGET: usize = 20_000;
 const MAX_SHARING: usize = 12;
 const MAX_SHARING_OF_SIMILAR: usize = 72;
 const MOST_SEEDS: usize = 64;
+const LONGEST_STEP: usize = 16;
+/// The share of its seeds that a sentence needs before it is aligned.
+const ENOUGH_OF_A_SENTENCE: f32 = 0.35;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Seed {
     pub key: u32,
+    /// The key of its first `SEED` symbols.
+    pub narrow_key: u32,
     pub pattern: u32,
     pub offset: u16,
     pub length: u16,
@@ -30,22 +38,31 @@ pub(super) struct Seed {
 
 impl Seed {
     pub fn new(patterns: &[Pattern], pattern: usize, offset: usize, length: usize) -> Self {
-        let key = key(&patterns[pattern].symbols[offset..][..length]);
-        Self { key, pattern: pattern as u32, offset: offset as u16, length: length as u16 }
+        let symbols = &patterns[pattern].symbols[offset..][..length];
+        let (key, narrow_key) = (key(symbols), key(&symbols[..SEED]));
+        Self {
+            key,
+            narrow_key,
+            pattern: pattern as u32,
+            offset: offset as u16,
+            length: length as u16,
+        }
     }
 
-    /// In any copy, the seeds of one phase are at the positions that a search tests.
-    fn phase(&self) -> usize {
-        usize::from(self.offset) % STRIDE
-    }
-
-    /// A longer seed of the same phase around this one, if the pattern has room for that.
+    /// A longer seed around this one, if the pattern has room for that.
     fn widened(&self, patterns: &[Pattern]) -> Option<Self> {
-        let (pattern, old) = (self.pattern as usize, usize::from(self.length));
-        let room = patterns[pattern].symbols.len() - self.phase();
+        let (number, old) = (self.pattern as usize, usize::from(self.length));
+        let room = patterns[number].symbols.len();
         let length = if old == SEED { WIDE_SEED } else { (2 * old).min(room) };
-        let last = room.checked_sub(length)? / STRIDE * STRIDE + self.phase();
-        (length > old).then(|| Self::new(patterns, pattern, last.min(self.offset.into()), length))
+        let end = room.min(usize::from(self.offset) + length);
+        (length > old).then(|| Self::covering(patterns, number, end.checked_sub(length)?..end))?
+    }
+
+    /// The seed from the last anchor that is not past the start of these symbols, to their end.
+    fn covering(patterns: &[Pattern], number: usize, symbols: Range<usize>) -> Option<Self> {
+        let anchors = anchors::positions(&patterns[number].anchors);
+        let offset = anchors.take_while(|at| *at <= symbols.start).last()?;
+        Some(Self::new(patterns, number, offset, symbols.end - offset))
     }
 }
 
@@ -57,11 +74,20 @@ pub(super) fn select_seeds(patterns: &[Pattern]) -> Vec<Seed> {
     let proposed = patterns.par_iter().enumerate().flat_map_iter(|(number, pattern)| {
         let rarity = rarity.as_ref().filter(|_| !is_long(pattern));
         let width = if rarity.is_some() { SEED } else { WIDE_SEED };
-        offsets(pattern, width).flat_map(|at| at..at + STRIDE).map(move |at| {
+        let mut offsets = offsets(pattern, width).peekable();
+        // All that is its own can be at its very end, or deep in a word.
+        let only = offsets.peek().is_none().then(|| {
+            let own = pattern.own_stretch();
+            let end = own.end.max(WIDE_SEED);
+            (end <= pattern.symbols.len()).then_some(())?;
+            Seed::covering(patterns, number, own.start.min(end - WIDE_SEED)..end)
+        });
+        let seeds = offsets.map(move |at| {
             let seed = Seed::new(patterns, number, at, width);
             let is_common = rarity.is_some_and(|it| it.count(seed.key) > most_sharing);
             is_common.then(|| seed.widened(patterns)).flatten().unwrap_or(seed)
-        })
+        });
+        seeds.chain(only.flatten())
     });
     drop_common_seeds(patterns, proposed.collect(), MAX_SHARING.min(2 * most_sharing))
 }
@@ -70,13 +96,15 @@ pub(super) fn select_seeds(patterns: &[Pattern]) -> Vec<Seed> {
 struct Rarity(Vec<u8>);
 
 impl Rarity {
-    const BITS: u32 = 21;
+    const BITS: u32 = 19;
 
     fn of(patterns: &[Pattern]) -> Self {
         let symbols: usize = patterns.iter().map(|pattern| pattern.symbols.len()).sum();
         let mut counts = vec![0u8; 1 << Self::BITS];
-        for pattern in patterns.iter().step_by(1 + (symbols >> Self::BITS)) {
-            for slot in pattern.symbols.array_windows::<SEED>().map(|gram| Self::slot(key(gram))) {
+        for pattern in patterns.iter().step_by(1 + (symbols >> (Self::BITS + 2))) {
+            let anchors = anchors::positions(&pattern.anchors);
+            let grams = anchors.filter_map(|at| pattern.symbols.get(at..at + SEED));
+            for slot in grams.map(|gram| Self::slot(key(gram))) {
                 counts[slot] = counts[slot].saturating_add(1);
             }
         }
@@ -92,9 +120,8 @@ impl Rarity {
     }
 }
 
-/// Where the best pair of each stretch begins. A short pattern has few to lose, so its pairs overlap.
+/// The best anchor of each stretch. A short pattern has few seeds to lose, so they overlap.
 fn offsets(pattern: &Pattern, width: usize) -> impl Iterator<Item = usize> {
-    let places = (pattern.symbols.len() + 2).saturating_sub(width + STRIDE);
     let cost = move |at: usize| {
         // Numbers are rare, but do not survive an edit.
         let has_digit =
@@ -103,19 +130,22 @@ fn offsets(pattern: &Pattern, width: usize) -> impl Iterator<Item = usize> {
         count.map_or(0, |count| usize::from(*count)) + 4 * usize::from(has_digit)
     };
     let (own, is_short) = (pattern.own_length() as usize, pattern.is_short());
-    let step = (own / 10).clamp(STRIDE, width).max(own / MOST_SEEDS);
+    let longest_step = if width == SEED { SEED } else { LONGEST_STEP };
+    let step = (own / 10).clamp(2, longest_step).max(own / MOST_SEEDS);
     let least = if pattern.form == Form::Generated { FULL / 4 } else { SHARED };
     let is_own = move |at: &usize| {
-        is_short || [0, width / 2, width].iter().any(|i| pattern.weights[at + i] >= least)
+        is_short || pattern.weights[*at..][..width].iter().any(|weight| *weight >= least)
     };
-    let mut next = 0;
+    // Seeds reach into the template around a case's own text only where that is too short for them.
+    let is_roomy = !is_short && own >= 3 * WIDE_SEED;
+    let room = if is_roomy { pattern.weighty.clone() } else { 0..pattern.symbols.len() };
+    let anchors = anchors::positions(&pattern.anchors).skip_while(move |at| *at < room.start);
+    let mut anchors = anchors.take_while(move |at| at + width <= room.end).peekable();
     std::iter::from_fn(move || {
-        let first = (next..places).find(is_own)?;
+        let first = anchors.find(is_own)?;
         let step = if pattern.weights[first + SEED - 1] == SHARED { 2 * SEED } else { step };
-        next = first + step;
-        // The cost above the offset, so that the least is found without a branch.
-        let ranks = (first..(next + 1 - STRIDE).min(places)).map(|at| cost(at) << 16 | at);
-        ranks.min().map(|rank| rank & 0xFFFF)
+        let others = std::iter::from_fn(|| anchors.next_if(|at| *at < first + step));
+        [first].into_iter().chain(others).min_by_key(|at| cost(*at))
     })
 }
 
@@ -127,13 +157,13 @@ fn drop_common_seeds(
     most_sharing: usize,
 ) -> Vec<Seed> {
     let mut kept = Vec::new();
-    let mut surplus = vec![[0i32; STRIDE]; patterns.len()];
+    let mut surplus = vec![0i32; patterns.len()];
     while !proposed.is_empty() {
         proposed.par_sort_unstable_by_key(|seed| {
-            (u64::from(seed.key) << 32 | u64::from(seed.pattern), seed.phase(), seed.offset)
+            (u64::from(seed.key) << 32 | u64::from(seed.pattern), seed.offset)
         });
         // A seed that a pattern has twice would count twice.
-        proposed.dedup_by_key(|seed| (seed.key, seed.pattern, seed.phase()));
+        proposed.dedup_by_key(|seed| (seed.key, seed.pattern));
         let mut common = Vec::new();
         kept.reserve(proposed.len());
         for alike in proposed.chunk_by(|a, b| a.key == b.key) {
@@ -146,23 +176,19 @@ fn drop_common_seeds(
                     seed.widened(patterns)
                 };
                 match wider {
-                    Some(wider) => common.push(wider),
+                    Some(wider) => common.push((wider, usize::from(seed.length) == SEED)),
                     None => kept.push(*seed),
                 }
-                surplus[seed.pattern as usize][seed.phase()] +=
-                    if wider.is_none() { 1 } else { -1 };
+                surplus[seed.pattern as usize] += if wider.is_none() { 1 } else { -1 };
             }
         }
-        common.retain(|seed| {
-            usize::from(seed.length) == WIDE_SEED
-                || surplus[seed.pattern as usize][seed.phase()] <= 0
-        });
-        common.iter().for_each(|seed| surplus[seed.pattern as usize][seed.phase()] += 1);
-        proposed = common;
+        common.retain(|(seed, was_narrow)| *was_narrow || surplus[seed.pattern as usize] <= 0);
+        proposed = common.into_iter().map(|(seed, _)| seed).collect();
+        proposed.iter().for_each(|seed| surplus[seed.pattern as usize] += 1);
     }
     // A seed can be widened into one that the pattern already has.
-    kept.sort_by_key(|seed| (seed.key, seed.pattern, seed.phase()));
-    kept.dedup_by_key(|seed| (seed.key, seed.pattern, seed.phase()));
+    kept.sort_by_key(|seed| (seed.key, seed.pattern));
+    kept.dedup_by_key(|seed| (seed.key, seed.pattern));
     kept
 }
 
@@ -176,22 +202,23 @@ fn is_of_similar_cases(seed: &Seed, sharing: usize, patterns: &[Pattern]) -> boo
 }
 
 pub(super) fn min_coverages(patterns: &[Pattern], seeds: &[Seed]) -> Vec<u16> {
-    // For each phase, the shortest seed and how many there are.
-    let mut phases = vec![[(usize::MAX, 0); STRIDE]; patterns.len()];
+    // For each pattern: its shortest seed, how many it has, and which of its first symbols they cover.
+    let mut all = vec![(usize::MAX, 0usize, 0u128); patterns.len()];
     for seed in seeds {
-        let (shortest, count) = &mut phases[seed.pattern as usize][seed.phase()];
+        let (shortest, count, covered) = &mut all[seed.pattern as usize];
+        let symbols = !u128::MAX.unbounded_shl(seed.length.into());
+        *covered |= symbols.unbounded_shl(seed.offset.into());
         (*shortest, *count) = ((*shortest).min(seed.length.into()), *count + 1);
     }
-    let min_coverage = |(pattern, phases): (&Pattern, [(usize, usize); STRIDE])| {
+    let min_coverage = |(pattern, (shortest, count, covered)): (&Pattern, (usize, usize, u128))| {
+        if pattern.is_short() || pattern.is_one_sentence {
+            return (covered.count_ones() as f32 * ENOUGH_OF_A_SENTENCE) as u16;
+        }
         let own = pattern.own_length();
-        let enough = 10.0 + own * (0.08 + 0.3 * pattern.template_ratio());
-        // An exact copy always reaches this, since each seed begins at a different offset.
-        let certain = phases.iter().map(|(shortest, count)| shortest.saturating_add(*count) - 1);
-        let wanted = match pattern.is_short() {
-            true => own * (0.75 - pattern.tolerance).clamp(0.3, 0.55),
-            false => (own / 3.0).min(enough),
-        };
-        certain.fold(wanted as usize, usize::min) as u16
+        let enough = 10.0 + own * (0.08 + 0.3 * pattern.template_ratio);
+        // An exact copy reaches this even if its first word is joined to the one before.
+        let certain = shortest.saturating_add(count.saturating_sub(2));
+        certain.min((own / 3.0).min(enough) as usize) as u16
     };
-    patterns.par_iter().zip(phases).map(min_coverage).collect()
+    patterns.par_iter().zip(all).map(min_coverage).collect()
 }

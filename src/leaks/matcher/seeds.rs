@@ -1,5 +1,6 @@
 //! The index of the seeds. A search looks up only what passes a filter that fits in the cache.
 
+use super::anchors::{MASK, Ones};
 use super::pattern::Pattern;
 use super::seed_selection::{Seed, min_coverages, select_seeds};
 
@@ -7,8 +8,6 @@ use super::seed_selection::{Seed, min_coverages, select_seeds};
 pub(super) const SEED: usize = 7;
 /// Most of a text's phrases begin as some seed does, but few go on as it does for this long.
 pub(super) const WIDE_SEED: usize = 11;
-/// Only every other position of a text is tested, so a pattern has its seeds in pairs.
-pub(super) const STRIDE: usize = 2;
 
 /// In place of a pattern, this marks an entry as the prefix of a longer seed.
 const LONGER: u32 = u32::MAX;
@@ -26,11 +25,10 @@ pub(super) struct Seeds {
 impl Seeds {
     pub fn of(patterns: &[Pattern]) -> Self {
         let mut seeds = select_seeds(patterns);
-        let (filter, min_coverage) =
-            rayon::join(|| Filter::of(patterns, &seeds), || min_coverages(patterns, &seeds));
+        let min_coverage = min_coverages(patterns, &seeds);
         let longer = seeds.iter().filter(|seed| usize::from(seed.length) > WIDE_SEED).map(|seed| {
             let start = Seed::new(patterns, seed.pattern as usize, seed.offset.into(), WIDE_SEED);
-            Seed { key: start.key, pattern: LONGER, offset: 0, length: seed.length }
+            Seed { pattern: LONGER, offset: 0, length: seed.length, ..start }
         });
         let mut pointers: Vec<_> = longer.collect();
         pointers.sort_unstable_by_key(|seed| (seed.key, seed.length));
@@ -45,7 +43,7 @@ impl Seeds {
         for slot in 0..slots {
             directory[slot + 1] += directory[slot];
         }
-        Self { filter, seeds, directory, min_coverage }
+        Self { filter: Filter::of(&seeds), seeds, directory, min_coverage }
     }
 
     fn near(&self, key: u32) -> &[Seed] {
@@ -55,30 +53,22 @@ impl Seeds {
 
     /// Calls `each` with every seed in the text and its position, in order. It works in batches, a
     /// stage at a time, so that no stage waits on a branch or on memory.
-    pub fn find(&self, symbols: &[u8], mut each: impl FnMut(usize, Seed)) {
+    pub fn find(&self, symbols: &[u8], anchors: &[u64], mut each: impl FnMut(usize, Seed)) {
         if self.seeds.is_empty() {
             return;
         }
         let (mut passed, mut buckets) = (Vec::new(), Vec::new());
-        let mut padded = [0; BATCH + WIDE_SEED];
         for start in (0..symbols.len()).step_by(BATCH) {
-            let rest = &symbols[start..];
-            let batch = match rest.first_chunk() {
-                Some(batch) => batch,
-                None => {
-                    padded.fill(0);
-                    padded[..rest.len()].copy_from_slice(rest);
-                    &padded
-                }
-            };
-            self.filter.candidates(batch, rest.len(), &mut passed);
+            self.filter.candidates(&symbols[start..], &anchors[start / MASK..], &mut passed);
             buckets.clear();
             buckets
                 .extend(passed.iter().map(|&(at, key)| (start + at as usize, key, self.near(key))));
             buckets.retain(|(_, key, seeds)| seeds.first().is_some_and(|seed| seed.key <= *key));
             for &(at, wanted, seeds) in &buckets {
                 for seed in seeds.iter().filter(|seed| seed.key == wanted) {
-                    let Some(found) = symbols[at..].get(..seed.length.into()) else { continue };
+                    let Some(found) = symbols.get(at..at + usize::from(seed.length)) else {
+                        continue;
+                    };
                     if seed.pattern != LONGER {
                         each(at, *seed);
                     } else {
@@ -97,78 +87,96 @@ fn slot(key: u32, slots: usize) -> usize {
     ((u64::from(key) * slots as u64) >> u32::BITS) as usize
 }
 
-const BATCH: usize = 1024;
-/// How many symbols one word of marks covers.
-const MARKS: usize = STRIDE * u64::BITS as usize;
-/// A key's leading bits choose the word, and others choose bits of it.
+const BATCH: usize = 2048;
+/// The symbols that the grams at the anchors of one mask can have.
+pub(super) type Run = [u8; MASK + WIDE_SEED];
+const SEEDS_IN_A_WORD: usize = 4;
+/// A key's leading bits choose the word, and the next ones the mask.
 const WORD_BITS: u32 = 19;
-/// Each key gets a word while they fit the processor's cache. Past that, four keys share one.
-const CACHED_WORDS: usize = 1 << 15;
+const MASK_BITS: u32 = 10;
 
-/// Two Bloom filters: one bit for the first symbols of each seed, and two for its key.
-struct Filter {
-    starts: Vec<u64>,
-    keys: Vec<u64>,
-}
+/// A Bloom filter that tests a narrow and a wide gram with one read from memory: the symbols that
+/// both begin with choose the word, and each one's key chooses four bits of it.
+struct Filter(Vec<u64>);
+
+static MASKS: [u64; 1 << MASK_BITS] = {
+    let (mut masks, mut at, mut state) = ([0u64; 1 << MASK_BITS], 0, MIX);
+    while at < masks.len() {
+        state = state.wrapping_mul(MIX).wrapping_add(1);
+        masks[at] |= 1 << (state >> 58);
+        at += (masks[at].count_ones() == 4) as usize;
+    }
+    masks
+};
 
 impl Filter {
-    fn of(patterns: &[Pattern], seeds: &[Seed]) -> Self {
-        let wanted = seeds.len().min(CACHED_WORDS).max(seeds.len() / 4);
-        let size = wanted.next_power_of_two().min(1 << WORD_BITS);
-        let (mut starts, mut keys) = (vec![0; size], vec![0; size]);
-        for seed in seeds {
-            let symbols = &patterns[seed.pattern as usize].symbols[seed.offset.into()..];
-            let (start, key) =
-                (key(&symbols[..SEED]), key(&symbols[..WIDE_SEED.min(seed.length.into())]));
-            starts[word(start) & (size - 1)] |= 1 << first_bit(start);
-            keys[word(key) & (size - 1)] |= 1 << first_bit(key) | 1 << second_bit(key);
+    fn of(seeds: &[Seed]) -> Self {
+        let size = (seeds.len() / SEEDS_IN_A_WORD).next_power_of_two();
+        let mut words = vec![0; size.clamp(1 << 12, 1 << WORD_BITS)];
+        let last = words.len() - 1;
+        // A longer seed is found through the entry for its first symbols.
+        let is_tested = |it: &&Seed| usize::from(it.length) <= WIDE_SEED || it.pattern == LONGER;
+        for seed in seeds.iter().filter(is_tested) {
+            words[word(seed.narrow_key) & last] |= mask(seed.key);
         }
-        Self { starts, keys }
+        Self(words)
     }
 
-    /// Lists the position and the key of each gram that may be a seed.
-    fn candidates(
-        &self,
-        batch: &[u8; BATCH + WIDE_SEED],
-        length: usize,
-        passed: &mut Vec<(u32, u32)>,
-    ) {
-        let mask = self.starts.len() - 1;
-        let (starts, keys) = (&self.starts[..=mask], &self.keys[..=mask]);
-        passed.resize(2 * BATCH / STRIDE + 1, (0, 0));
-        let mut count = 0;
-        for start in (0..length.min(BATCH)).step_by(MARKS) {
-            let Some(run) = batch[start..].first_chunk::<{ MARKS + WIDE_SEED }>() else { break };
-            let mark = |at: usize| {
-                let key = narrow_key(gram_at(run, STRIDE * at));
-                starts[word(key) & mask] >> first_bit(key) & 1
-            };
-            // The first filter is tested without a branch, and few grams are left for the second.
-            let mut marks = (0..MARKS / STRIDE).rev().fold(0, |marks, at| 2 * marks + mark(at));
-            while marks != 0 {
-                let at = STRIDE * (marks.trailing_zeros() as usize % 64);
-                for key in [narrow_key(gram_at(run, at)), key(&run[at..][..WIDE_SEED])] {
-                    let bits = keys[word(key) & mask];
-                    passed[count] = ((start + at) as u32, key);
-                    count += (bits >> first_bit(key) & bits >> second_bit(key) & 1) as usize;
-                }
-                marks &= marks - 1;
-            }
+    /// Lists the position and the key of each gram of a batch that may be a seed.
+    fn candidates(&self, symbols: &[u8], anchors: &[u64], passed: &mut Vec<(u32, u32)>) {
+        let last = self.0.len() - 1;
+        let words = &self.0[..=last];
+        let test = |run: &Run, at: usize| {
+            let narrow = narrow_key(gram_at(run, at));
+            let wide = wide_key(narrow, &run[at + SEED..]);
+            let absent = !words[word(narrow) & last];
+            [narrow, wide].map(|key| (key, absent & mask(key) == 0))
+        };
+        let starts = (0..symbols.len().min(BATCH)).step_by(MASK);
+        // No branch depends on the filter here, so the reads from memory overlap.
+        let mut marks = [0; BATCH / MASK];
+        for ((start, anchors), marks) in starts.clone().zip(anchors).zip(&mut marks) {
+            *marks = with_run(&symbols[start..], |run| {
+                Ones(*anchors).fold(0, |marks, at| {
+                    let [(_, narrow), (_, wide)] = test(run, at);
+                    marks | u64::from(narrow | wide) << at
+                })
+            });
         }
-        passed.truncate(count);
+        passed.clear();
+        for (start, marks) in starts.zip(marks).filter(|(_, marks)| *marks != 0) {
+            with_run(&symbols[start..], |run| {
+                for at in Ones(marks) {
+                    let keys = test(run, at).into_iter().filter(|(_, may_be_seed)| *may_be_seed);
+                    keys.for_each(|(key, _)| passed.push(((start + at) as u32, key)));
+                }
+            });
+        }
     }
 }
 
+/// Calls `read` with the first symbols, and zeros past their end.
+#[inline(always)]
+pub(super) fn with_run<T>(symbols: &[u8], read: impl FnOnce(&Run) -> T) -> T {
+    let mut padded: Run;
+    read(match symbols.first_chunk() {
+        Some(run) => run,
+        None => {
+            padded = [0; _];
+            padded[..symbols.len()].copy_from_slice(symbols);
+            &padded
+        }
+    })
+}
+
+#[inline(always)]
 fn word(key: u32) -> usize {
     (key >> (u32::BITS - WORD_BITS)) as usize
 }
 
-fn first_bit(key: u32) -> u32 {
-    (key >> 7) % u64::BITS
-}
-
-fn second_bit(key: u32) -> u32 {
-    (key >> 1) % u64::BITS
+#[inline(always)]
+fn mask(key: u32) -> u64 {
+    MASKS[(key >> (u32::BITS - WORD_BITS - MASK_BITS)) as usize % MASKS.len()]
 }
 
 /// How many symbols one load reads.
@@ -186,8 +194,19 @@ fn narrow_key(gram: u64) -> u32 {
     (gram.wrapping_mul(MIX << (8 * (LOAD - SEED))) >> 32) as u32
 }
 
+/// The key of a wide gram, from that of its first symbols and the rest of them.
+#[inline(always)]
+fn wide_key(narrow: u32, rest: &[u8]) -> u32 {
+    let rest = rest.first_chunk::<{ WIDE_SEED - SEED }>();
+    // The best mixed bits of the rest choose the mask.
+    narrow.wrapping_add(rest.map_or(0, short_key).rotate_right(WORD_BITS))
+}
+
 #[inline(always)]
 pub(super) fn key(seed: &[u8]) -> u32 {
+    if seed.len() == WIDE_SEED {
+        return wide_key(narrow_key(gram_at(seed, 0)), &seed[SEED..]);
+    }
     let Some(last) = seed.len().checked_sub(LOAD) else {
         return narrow_key(seed.iter().rfold(0, |gram, symbol| gram << 8 | u64::from(*symbol)));
     };

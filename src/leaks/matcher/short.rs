@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::parts::names_an_input;
 use super::pattern::Pattern;
+use super::vocabulary::content;
 use crate::text::{Gap, Normalized, Normalizer};
 
 /// A word of plain letters that is no longer than this may be an everyday one.
@@ -67,8 +68,9 @@ pub(super) fn stands_alone(
     }
     let begins = text.gap(span.start) == Gap::Edge || line.has_only_a_marker_before();
     let ends = text.gap(span.end) == Gap::Edge;
+    let may_begin_cell = text.filler(span.start).any(|c| matches!(c, ',' | ';'));
     let has_label = |label: &[u8]| {
-        begins && is_label_after(text, span.end, label)
+        (begins || may_begin_cell) && is_label_after(text, span.end, label)
             || ends && is_label_before(text, span.start, label)
     };
     match is_common {
@@ -77,6 +79,24 @@ pub(super) fn stands_alone(
         true => begins && ends && line.has_word_as_example(pattern, text, span),
         false => begins && ends || line.is_parameter(),
     }
+}
+
+/// Whether a phrase fills its string or line but for a stop word or two: "Hi, I want to order".
+pub(super) fn is_padded(words: usize, text: &Normalized, span: &Range<usize>) -> bool {
+    const MOST_PADDING: usize = 10;
+    let is_edge = |at: &usize| text.gap(*at) == Gap::Edge;
+    let whole = || {
+        let start = (span.start.saturating_sub(MOST_PADDING)..=span.start).rfind(is_edge)?;
+        Some(start..(span.end..=start + span.len() + MOST_PADDING).find(is_edge)?)
+    };
+    words > 2
+        && is_whole_words(text, span)
+        && (span.start + 1..span.end)
+            .all(|at| text.gap(at) == Gap::None || text.filler(at).eq([' ']))
+        && whole().filter(|whole| whole != span).is_some_and(|whole| {
+            let padding = text.words(whole).filter(|word| !span.contains(&word.symbols.start));
+            padding.map(|word| content(&text.symbols[word.symbols])).sum::<f32>() < 0.25
+        })
 }
 
 /// Whether the string goes on with only this label, or with a key and this label.

@@ -5,16 +5,16 @@ use std::ops::Range;
 
 use super::MatchKind;
 use super::align::{Segment, core, covered, own_share};
-use super::compare::{compare, estimate};
+use super::compare::Comparison;
 use super::pattern::{FULL, Form, Pattern};
 use super::score::Features;
 use super::short::{self, TextKind, cuts_a_number};
+use super::vocabulary::Vocabulary;
 use crate::text::{Gap, Normalized, Normalizer};
 
 /// With less of the case's own text than this in its segments, an alignment is not even scored.
 pub(super) const LEAST_SHARE: f32 = 0.3;
-/// By how much the score can exceed its estimate, through words too misspelled for a segment.
-const MISESTIMATE: f32 = 5.0;
+const LEAST_SHARE_OF_ONE_SENTENCE: f32 = 0.6;
 /// So many symbols in long runs are a quotation, however small a share of the case.
 const SHORTEST_QUOTATION: usize = 200;
 const LONG_RUN: usize = 40;
@@ -28,6 +28,8 @@ pub(super) enum Reason {
     SameText,
     /// A short text that is an example of its own.
     StandsAlone,
+    /// The same, but for a stop word or two around it.
+    Padded,
     /// A short text within a longer one. That counts only beside its passage.
     Embedded,
     Score(Features),
@@ -39,6 +41,7 @@ impl fmt::Display for Reason {
         match self {
             Self::SameText => f.write_str("the same letters and digits"),
             Self::StandsAlone => f.write_str("a short input that fills a string, cell or line"),
+            Self::Padded => f.write_str("a short input with only small words around it"),
             Self::Embedded => f.write_str("a short question beside its passage"),
             Self::Score(features) => features.fmt(f),
             Self::Quotation(length) => write!(f, "{length} letters and digits in long runs"),
@@ -76,6 +79,8 @@ pub(super) struct Judge<'a> {
     pub text_kind: TextKind,
     /// Zero, but for fitting the score.
     pub least_score: f32,
+    /// It is made when the first text needs it.
+    pub vocabulary: &'a dyn Fn() -> &'a Vocabulary,
     pub normalizer: &'a mut Normalizer,
 }
 
@@ -92,15 +97,14 @@ impl Judge<'_> {
         let is_whole = covered == length
             && segments.array_windows().all(|[a, b]| is_only_quoting(pattern, self.text, a, b));
         if is_whole && let Some(reason) = self.exact(pattern, &span) {
-            return Some(found(MatchKind::Exact, reason, span));
+            let kind =
+                if matches!(reason, Reason::Padded) { MatchKind::Near } else { MatchKind::Exact };
+            return Some(found(kind, reason, span));
         }
-        if share >= LEAST_SHARE
+        let least = if pattern.is_one_sentence { LEAST_SHARE_OF_ONE_SENTENCE } else { LEAST_SHARE };
+        if share >= least
             && pattern.can_be_edited()
-            && Features::of(pattern, &estimate(pattern, self.text, segments)).score()
-                >= self.least_score - MISESTIMATE
-            && let Some((edits, symbols)) = compare(pattern, self.text, core(pattern, segments))
-            && let features = Features::of(pattern, &edits)
-            && features.score() >= self.least_score
+            && let Some((features, symbols)) = self.edited(pattern, segments)
         {
             let anchor = first_own_run(pattern, segments, &symbols).unwrap_or(symbols.start);
             let copy = found(MatchKind::Near, Reason::Score(features), symbols);
@@ -113,6 +117,19 @@ impl Judge<'_> {
             .then(|| found(MatchKind::Source, Reason::Quotation(quoted), span))
     }
 
+    /// The features and the span of an edited copy, if its score is high enough.
+    fn edited(&self, pattern: &Pattern, segments: &[Segment]) -> Option<(Features, Range<usize>)> {
+        let (vocabulary, text) = ((self.vocabulary)(), self.text);
+        let case = pattern.wording(vocabulary);
+        let comparison = Comparison { pattern, case, vocabulary, text, segments };
+        let estimate = Features::of(pattern, case, &comparison.estimate());
+        (estimate.score() >= self.least_score).then_some(())?;
+        let (edits, span) =
+            Comparison { segments: core(pattern, segments), ..comparison }.edits()?;
+        let features = Features::of(pattern, case, &edits);
+        (features.score() >= self.least_score).then_some((features, span))
+    }
+
     /// For a pattern whose symbols are all there: whether they mean there what they do in the case.
     fn exact(&mut self, pattern: &Pattern, span: &Range<usize>) -> Option<Reason> {
         let (text, kind) = (self.text, self.text_kind);
@@ -120,6 +137,7 @@ impl Judge<'_> {
             Form::Phrase { words } if short::stands_alone(pattern, words, text, span, kind) => {
                 Some(Reason::StandsAlone)
             }
+            Form::Phrase { words } if short::is_padded(words, text, span) => Some(Reason::Padded),
             Form::Phrase { .. } => short::is_whole_words(text, span).then_some(Reason::Embedded),
             Form::Sentence => short::is_whole_words(text, span).then_some(Reason::SameText),
             _ if cuts_a_number(text, span) => None,

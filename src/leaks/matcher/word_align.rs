@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use rapidfuzz::distance::osa;
 
-use super::pattern::{FULL, Form, Pattern};
+use super::pattern::{FULL, Form, Pattern, Wording};
+use super::vocabulary::word_key;
 use crate::text::{Gap, Normalized};
 
 /// Gains and costs are in quarters of a symbol. A symbol of template gains one.
@@ -17,6 +18,7 @@ const MOST_PIECES: usize = 64;
 #[derive(Clone)]
 pub(super) struct Word {
     pub symbols: Range<usize>,
+    pub key: u32,
     /// For a word of a case, the sum of its symbols' weights.
     pub weight: u32,
     pub begins_sentence: bool,
@@ -33,6 +35,7 @@ pub(super) struct Word {
 impl Word {
     pub fn all(text: &Normalized, symbols: Range<usize>) -> Vec<Self> {
         let word = |crate::text::Word { symbols, gap }| Self {
+            key: word_key(&text.symbols[symbols.clone()]),
             weight: 0,
             begins_sentence: gap >= Gap::Sentence,
             is_number: text.symbols[symbols.clone()].iter().any(u8::is_ascii_digit),
@@ -116,6 +119,7 @@ type Step = (usize, usize, Option<Relation>);
 
 struct Aligner<'a> {
     pattern: &'a Pattern,
+    case: &'a Wording,
     text: &'a [u8],
     words: &'a [Word],
     /// The best gain of an alignment that ends at each word of a stretch and each word of the text.
@@ -127,14 +131,15 @@ struct Aligner<'a> {
 /// The text between two pieces costs as if it had from a quarter of `farthest` symbols to all of them.
 pub(super) fn align(
     pattern: &Pattern,
+    case: &Wording,
     text: &[u8],
     words: &[Word],
     farthest: usize,
 ) -> Option<WordAlignment> {
-    let (pairs, is_paired) = (vec![None; pattern.words().len()], vec![false; words.len()]);
+    let (pairs, is_paired) = (vec![None; case.words.len()], vec![false; words.len()]);
     let found = WordAlignment { pairs, is_paired, pieces: 0, span: 0..0 };
-    let mut aligner = Aligner { pattern, text, words, gains: Vec::new(), farthest, found };
-    let mut stretches = Vec::from_iter(Some(0..pattern.words().len()));
+    let mut aligner = Aligner { pattern, case, text, words, gains: Vec::new(), farthest, found };
+    let mut stretches = Vec::from_iter(Some(0..case.words.len()));
     while aligner.found.pieces < MOST_PIECES
         && let Some(longest) = (0..stretches.len()).max_by_key(|at| stretches[*at].len())
         && let stretch = stretches.swap_remove(longest)
@@ -180,7 +185,7 @@ impl Aligner<'_> {
         let (symbols, text) = (&self.pattern.symbols, self.text);
         if own.letters_agree(other) {
             match (&symbols[own.symbols.clone()], &text[other.symbols.clone()]) {
-                (a, b) if a == b => consider(own.worth(), 1, 1, Relation::Same),
+                _ if own.key == other.key => consider(own.worth(), 1, 1, Relation::Same),
                 (a, b) if !own.is_number && is_variant(a, b) => {
                     consider(own.worth() * 3 / 4, 1, 1, Relation::Variant);
                 }
@@ -208,7 +213,7 @@ impl Aligner<'_> {
 
     /// Pairs the words of the stretch's best alignment, if that is worth having.
     fn add_piece(&mut self, stretch: Range<usize>) -> bool {
-        let (case, width) = (&self.pattern.words()[stretch.clone()], self.words.len() + 1);
+        let (case, width) = (&self.case.words[stretch.clone()], self.words.len() + 1);
         if self.found.pieces > 0 && case.iter().map(Word::worth).sum::<i16>() < LEAST_GAIN {
             return false;
         }
@@ -253,11 +258,15 @@ impl Aligner<'_> {
         let found = &mut self.found;
         let span = if found.pieces == 0 { column..end } else { found.span.clone() };
         let between = span.end.min(end).min(column.max(span.start))..column.max(span.start);
+        // The words of one sentence can change places, but not leave it.
+        let leaves_sentence = self.case.sentences == 1
+            && self.words[between.start..]
+                .iter()
+                .take(between.len() + 1)
+                .any(|it| it.begins_sentence);
         let between: usize = self.words[between].iter().map(Word::len).sum();
-        if gain == 0
-            || found.pieces > 0
-                && gain < LEAST_GAIN + between.clamp(self.farthest / 4, self.farthest) as i16
-        {
+        let cost = LEAST_GAIN + between.clamp(self.farthest / 4, self.farthest) as i16;
+        if gain == 0 || found.pieces > 0 && (gain < cost || leaves_sentence) {
             return false;
         }
         for (own, others, relation) in steps {

@@ -29,6 +29,8 @@ struct CaseMatches {
     locations: Vec<Location>,
     /// Its copies and ids, listed or not, if it is held out.
     count: usize,
+    /// Of a record: how many rows agree with it.
+    rows: usize,
     /// Of a long input: the pieces found, and the first of them.
     pieces: Option<Box<(Pieces, Location)>>,
 }
@@ -69,6 +71,7 @@ pub(super) fn search(
             found.count += usize::from(
                 is_finding && is_own && counted.insert((case, kind == MatchKind::Id, place.number)),
             );
+            found.rows += usize::from(is_own && matches!(basis, Basis::Record(_)));
             let order = (chunk.number, bytes.start);
             let is_described =
                 matches!(basis, Basis::Text(_)) && (reveal || kind != MatchKind::Exact);
@@ -104,10 +107,10 @@ impl Location {
         match &self.basis {
             Basis::Id => "the id, as a whole token".into(),
             Basis::Text(evidence) => evidence.reason(),
-            Basis::Record(agreement) => format!(
-                "{:.0} bits agree; the chance of that in a file of this size is {:.0e}",
-                agreement.bits,
-                agreement.chance(cells)
+            Basis::Record(agreement @ Agreement { bits, run, .. }) => format!(
+                "{bits:.0} bits agree{}; the chance of that in a file of this size is at most {:.0e}",
+                if *run > 1 { format!(" in a run of {run} rows") } else { String::new() },
+                agreement.chance(cells).max(1e-99)
             ),
         }
     }
@@ -149,11 +152,11 @@ impl FileMatches {
     /// Whether a row agrees with a record by chance depends on how many rows the file has.
     fn drop_chance_agreements(&mut self, matcher: &Matcher) {
         let cells = self.cells;
-        let least_chance = |found: &CaseMatches| {
+        let best = |found: &CaseMatches| {
             let agreements = found.locations.iter().filter_map(Location::agreement);
-            agreements.map(|it| it.chance(cells)).reduce(f64::min)
+            Some((agreements.max_by(|a, b| a.bits.total_cmp(&b.bits))?, found.rows))
         };
-        let limit = matcher.chance_limit(self.cases.values().filter_map(least_chance).collect());
+        let limit = matcher.chance_limit(self.cases.values().filter_map(best).collect(), cells);
         for found in self.cases.values_mut() {
             let before = found.locations.len();
             found.locations.retain(|it| it.agreement().is_none_or(|it| it.is_copy(cells, limit)));
@@ -164,7 +167,7 @@ impl FileMatches {
     pub fn finish(mut self, matcher: &Matcher, file: &str, reveal: bool) -> Found {
         self.drop_chance_agreements(matcher);
         let (mut matches, mut unlisted) = (Vec::new(), 0);
-        for (case, CaseMatches { locations, count, pieces }) in self.cases {
+        for (case, CaseMatches { locations, count, pieces, .. }) in self.cases {
             let is_open = matcher.is_open(case);
             let to_match = |location: &Location, kind, difference| Match {
                 case,

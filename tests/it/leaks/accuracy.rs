@@ -9,8 +9,7 @@ use serde_json::Value;
 use crate::support::{Ran, Repo};
 
 /// The scenarios that have mistakes, with the most misses and false alarms that each may have.
-const KNOWN_MISTAKES: [(&str, usize, usize); 4] =
-    [("stories", 1, 0), ("premises", 2, 0), ("instruction", 1, 0), ("products", 0, 4)];
+const KNOWN_MISTAKES: [(&str, usize, usize); 2] = [("requests", 1, 0), ("stories", 1, 0)];
 
 #[test]
 fn the_corpus_has_no_new_mistake() {

@@ -104,6 +104,7 @@ fn rows_are_found_in_every_shape_and_independent_rows_are_not() {
             ("moved", table(&rows, &moved, b'\t')),
             ("decimal commas", table(&rows, &moved, b';').replace('.', ",")),
             ("JSON lines", jsonl(&reordered)),
+            ("indented JSON", format!("{:#}", json!(reordered))),
             ("JSON in a string", json!({"content": json!(reordered).to_string()}).to_string()),
             ("YAML", pairs(&|key, value| format!("  {key}: {value}\n"), ["-\n", ""])),
             ("log", pairs(&|key, value| format!("{key}={value} "), ["", "\n"])),
@@ -151,10 +152,39 @@ fn agreement_counts_only_where_chance_would_not_give_it() {
     assert!(cases.iter().any(|case| others.contains(case)));
     scan(&repo, "train.csv", table(&others, &keys(&others), b',')).finds(&[]);
     assert_eq!(flagged(&scan(&repo, "prompt.md", cases[5].to_string())), [5]);
-    // One such row among thirty could be chance, but not all of them.
-    assert!(flagged(&scan(&repo, "train.jsonl", jsonl(&cases[..30]))).len() < 30);
-    let cases = Vec::from_iter((0..60).map(|seed| flags(seed, 11)));
-    assert_eq!(flagged(&scan(&set_of(&cases), "train.jsonl", jsonl(&cases))).len(), 60);
+}
+
+#[test]
+fn a_run_of_rows_is_found_where_each_alone_could_be_chance() {
+    let rows = |seeds: std::ops::Range<usize>| Vec::from_iter(seeds.map(|seed| flags(seed, 8)));
+    let (cases, others) = (rows(0..60), rows(100..2100));
+    let repo = set_of(&cases);
+    for copied in [vec![20, 21, 22, 23], vec![31, 7, 55, 12, 40, 3, 18]] {
+        let mut rows = others.clone();
+        rows.splice(500..500, copied.iter().map(|case| cases[*case].clone()));
+        let found = flagged(&scan(&repo, "train.csv", table(&rows, &keys(&rows), b',')));
+        assert_eq!(BTreeSet::from_iter(found), BTreeSet::from_iter(copied));
+    }
+}
+
+#[test]
+fn a_whole_set_is_found_among_other_rows() {
+    let rows = Vec::from_iter((0..600).map(|seed| flags(seed, 9)));
+    let cases = Vec::from_iter(rows.iter().step_by(10).cloned());
+    let report = scan(&set_of(&cases), "train.csv", table(&rows, &keys(&rows), b','));
+    assert_eq!(flagged(&report).len(), 60);
+}
+
+#[test]
+fn sorted_rows_of_few_values_make_no_run() {
+    let sorted = |seeds: std::ops::Range<usize>| {
+        let mut rows = Vec::from_iter(seeds.map(|seed| flags(seed, 5)));
+        rows.sort_by_key(Value::to_string);
+        rows.dedup();
+        rows
+    };
+    let (cases, others) = (sorted(0..40), sorted(100..500));
+    scan(&set_of(&cases), "train.csv", table(&others, &keys(&others), b',')).finds(&[]);
 }
 
 #[test]
@@ -253,4 +283,20 @@ fn a_row_is_found_after_a_data_frame_has_moved_and_respelled_it() {
     for other in ["DE,2.66,281.47,23,fuel", "22,DE,2.66,281.47,23,fuel", "7,6,5,4,3,2,1", prose] {
         scan(&repo, "train.csv", other).finds(&[]);
     }
+}
+
+#[test]
+fn a_row_is_found_as_a_spreadsheet_spells_its_dates_and_numbers() {
+    let row = json!({"amount": 1234.5, "city": "São Paulo", "date": "2024-03-05", "age": 41});
+    let repo = holding(&[row]);
+    for line in [
+        "1.234,5;Sa\u{303}o Paulo;05.03.2024;41",
+        "1\u{a0}234,5;São Paulo;5/3/2024;41",
+        "1,234.5;São Paulo;3/5/2024;41",
+        "1234.5;São Paulo;5 Mar 2024;41",
+        "1234.5;São Paulo;45356;41",
+    ] {
+        scan(&repo, "train.csv", format!("amount;city;date;age\n{line}")).finds(&["leak-exact"]);
+    }
+    scan(&repo, "train.csv", "amount;city;date;age\n1234.5;São Paulo;06.03.2024;41").finds(&[]);
 }

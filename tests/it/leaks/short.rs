@@ -22,9 +22,11 @@ fn a_short_input_counts_beside_its_own_label() {
         "GET /ask?q=cancel+my+order%3F HTTP/1.1",
         "| refund | money_back |",
         "refund -> money back",
+        "17, cancel my order, cancel",
     ] {
         scan(&repo, "train.txt", format!("first\n{line}\nlast\n")).finds(&["leak-exact"]);
     }
+    scan(&repo, "train.txt", "first\nPlease cancel my order now\nlast").finds(&["leak-near"]);
     for line in [
         "cancel my order form",
         "cancel my order (soon, or never)",

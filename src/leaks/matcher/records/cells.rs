@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
+use jiff::civil::Date;
 
 use crate::text::{Marks, Token, Tokens};
 
@@ -52,6 +53,16 @@ fn hash_of(text: &[u8], mut each: impl FnMut(u64)) -> Option<u64> {
     Some(hash)
 }
 
+/// How a spreadsheet may write an ISO date.
+fn other_spellings(text: &str) -> Vec<String> {
+    const FORMATS: [&str; 5] = ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%b %d, %Y"];
+    const DAY_ZERO: Date = Date::constant(1899, 12, 30);
+    let is_shaped = text.len() == 10 && text.as_bytes()[4] == b'-';
+    let Some(Ok(date)) = is_shaped.then(|| text.parse::<Date>()) else { return Vec::new() };
+    let serial = (date - DAY_ZERO).get_days().to_string();
+    FORMATS.iter().map(|format| date.strftime(format).to_string()).chain([serial]).collect()
+}
+
 impl Vocabulary {
     pub fn new() -> Self {
         let mut vocabulary = Self { terms: HashMap::default(), keys: 0, values: 0 };
@@ -77,11 +88,17 @@ impl Vocabulary {
     }
 
     pub fn add_value(&mut self, text: &str) -> Id {
-        let new = self.values as Id;
+        let (new, spellings) = (self.values as Id, other_spellings(text));
+        // 2 November and 11 February can be spelled alike, so they are one value.
+        let known = spellings.iter().filter_map(|it| self.whole(it.as_bytes())).map(|it| it.value);
+        let id = known.fold(new, Id::min);
         let Some(term) = self.term(text).filter(|term| term.value != NONE) else { return NONE };
-        term.value = term.value.min(new);
+        term.value = term.value.min(id);
         let value = term.value;
         self.values += usize::from(value == new);
+        for spelling in spellings {
+            self.term(&spelling).into_iter().for_each(|term| term.value = term.value.min(value));
+        }
         value
     }
 
@@ -202,10 +219,10 @@ impl<'a> Reader<'a> {
         let (mut count, mut names) = (0, 0);
         for_each_column(self.raw, line, header.delimiter, |bytes| {
             let text = &self.raw[bytes.clone()];
-            let term = match header.delimiter {
-                b';' if text.contains(&b',') => self.with_decimal_comma(text),
-                _ => self.vocabulary.whole(text),
-            };
+            let term = self.vocabulary.whole(text).map(|term| match term.value {
+                FOREIGN => self.as_local_number(text).unwrap_or(term),
+                _ => term,
+            });
             if let (Some(term), Some(key)) = (term, header.keys.get(count)) {
                 names += usize::from(term.key != FOREIGN && term.value == FOREIGN);
                 self.push(*key, term.value, bytes);
@@ -220,10 +237,17 @@ impl<'a> Reader<'a> {
         is_row
     }
 
-    fn with_decimal_comma(&self, text: &[u8]) -> Option<Term> {
-        let pointed = Vec::from_iter(text.iter().map(|it| if *it == b',' { b'.' } else { *it }));
-        let as_written = self.vocabulary.whole(text).filter(|term| term.value != FOREIGN);
-        as_written.or_else(|| self.vocabulary.whole(&pointed))
+    /// The value of a cell that has a decimal comma, or separators between its thousands.
+    #[inline(always)]
+    fn as_local_number(&self, text: &[u8]) -> Option<Term> {
+        let is_local = |byte: &u8| matches!(byte, b',' | b' ' | 0xA0 | 0xAF);
+        text.trim_ascii().iter().any(is_local).then_some(())?;
+        (!text.iter().any(u8::is_ascii_alphabetic)).then_some(())?;
+        [b',', b'.'].into_iter().find_map(|point| {
+            let kept = text.iter().filter(|it| it.is_ascii_digit() || [point, b'-'].contains(it));
+            let plain = Vec::from_iter(kept.map(|it| if *it == point { b'.' } else { *it }));
+            self.vocabulary.whole(&plain).filter(|term| term.value != FOREIGN)
+        })
     }
 
     /// Reads a line of any other kind. Returns how many keys stand in it as a header's would.
@@ -251,7 +275,10 @@ impl<'a> Reader<'a> {
                 names += 1;
                 self.key = (term.key, false);
             } else if is_value || token.is_number || !continues_phrase || self.key.1 {
-                let is_whole = !gap.has(Marks::QUOTE) || token.after != Marks::default();
+                let is_whole =
+                    !gap.has(Marks::QUOTE) || token.after != Marks::default() || { tokens }
+                        .next()
+                        .is_none();
                 let key = std::mem::replace(&mut self.key, (NONE, false)).0;
                 self.push(key, if is_whole { term.value } else { FOREIGN }, token.bytes);
             } else if last.is_none() && self.key.0 == NONE {

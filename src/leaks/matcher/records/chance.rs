@@ -127,15 +127,20 @@ const FEW_ROWS: f64 = 8.0;
 const MOST_CHANCE_IN_FEW_ROWS: f64 = 0.05;
 /// Where many records match, at most this share of the matches may be due to chance.
 const FALSE_DISCOVERY_RATE: f64 = 0.01;
+/// A match that is likelier than this counts only in a run.
+const MOST_CHANCE_AMONG_MANY: f64 = 0.2;
 
 /// A record's values in a row.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Agreement {
+    pub record: u32,
     /// How many of the record's values the row has, and how many there are.
     pub values: (usize, usize),
     /// The information in those.
     pub bits: f32,
     pub has_keys: bool,
+    /// How many rows in a row `bits` is for.
+    pub run: usize,
 }
 
 impl Agreement {
@@ -161,16 +166,24 @@ impl Agreement {
 
     /// Whether it could be a copy in any text of at least this size.
     pub(super) fn may_be_copy(&self, cells: usize) -> bool {
-        self.is_copy(cells, FALSE_DISCOVERY_RATE)
+        self.is_copy(cells, MOST_CHANCE_AMONG_MANY)
     }
 }
 
-/// The greatest chance that still counts, by Benjamini and Hochberg's procedure. So rows with
-/// little information are found where far more of them match than chance would give.
-pub(super) fn limit(mut chances: Vec<f64>, records: usize) -> f64 {
+/// The greatest chance that still counts, by Benjamini and Hochberg's procedure with Storey's
+/// estimate of how many records are not there. So rows with little information are found where far
+/// more of them match than chance would give. Each match comes with how many rows have it.
+pub(super) fn limit(mut matches: Vec<(Agreement, usize)>, cells: usize, records: usize) -> f64 {
+    matches.retain(|(it, _)| it.chance(cells) <= MOST_CHANCE_AMONG_MANY);
+    matches.sort_by_key(|(it, rows)| (it.record, std::cmp::Reverse(*rows)));
+    matches.dedup_by_key(|(it, _)| it.record);
+    let mut chances = Vec::from_iter(matches.iter().map(|(it, _)| it.chance(cells)));
     chances.sort_by(f64::total_cmp);
+    // Chance that matched most records would match many of them twice.
+    let unmatched = records - matches.iter().filter(|(_, rows)| *rows == 1).count() + 1;
+    let absent = (unmatched as f64 / (1.0 - MOST_CHANCE_AMONG_MANY)).min(records as f64);
     let passes = |(rank, chance): &(usize, f64)| {
-        *chance <= FALSE_DISCOVERY_RATE * (rank + 1) as f64 / records as f64
+        *chance <= FALSE_DISCOVERY_RATE * (rank + 1) as f64 / absent
     };
     chances.into_iter().enumerate().rfind(passes).map_or(0.0, |(_, chance)| chance)
 }

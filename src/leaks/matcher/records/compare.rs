@@ -35,7 +35,7 @@ impl Comparison {
 
 /// The row at cell `at`, if it has the record. Without keys, that cell would be field `field`.
 pub(super) fn row<'a>(
-    record: &Record,
+    (number, record): (u32, &Record),
     field: usize,
     cells: &[Cell],
     at: usize,
@@ -77,7 +77,8 @@ pub(super) fn row<'a>(
         group: record.group,
         kind: if same == size && !is_shuffled { MatchKind::Exact } else { MatchKind::Near },
         bytes: first.start as usize..last.end.max(first.end) as usize,
-        agreement: Agreement { values: (same, size), bits, has_keys },
+        agreement: Agreement { record: number, values: (same, size), bits, has_keys, run: 1 },
+        cells: comparison.cells,
     })
 }
 

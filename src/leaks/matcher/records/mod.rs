@@ -4,6 +4,7 @@
 mod cells;
 mod chance;
 mod compare;
+mod runs;
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -23,6 +24,8 @@ const MOST_SHARING: usize = 4;
 const LEAST_BITS: f32 = 8.0;
 /// Two, so that a row may lack a column.
 const ANCHORS: usize = 2;
+/// How many hits apart those of two rows in a run may be.
+const NEAR_HITS: usize = 6;
 
 /// One value of a record.
 #[derive(Clone, Copy)]
@@ -52,6 +55,7 @@ pub(super) struct Row {
     pub kind: MatchKind,
     pub bytes: Range<usize>,
     pub agreement: Agreement,
+    cells: Range<usize>,
 }
 
 pub(super) struct Records {
@@ -121,9 +125,9 @@ impl Records {
         self.vocabulary.key(name) != FOREIGN
     }
 
-    /// The greatest chance that counts in a file whose matches have these chances.
-    pub fn chance_limit(&self, chances: Vec<f64>) -> f64 {
-        chance::limit(chances, self.records.len())
+    /// The greatest chance that counts in a file with these matches, each in so many rows.
+    pub fn chance_limit(&self, matches: Vec<(Agreement, usize)>, cells: usize) -> f64 {
+        chance::limit(matches, cells, self.records.len())
     }
 
     /// The rows that agree with a record, and how many cells have a record's key or value.
@@ -133,35 +137,41 @@ impl Records {
         }
         Reader::read(&self.vocabulary, first_line, raw, cells);
         let known = cells.iter().filter(|it| it.has_known_key() || it.value != FOREIGN).count();
+        let (hits, records) = (self.hits(cells), self.records.len());
         let (mut rows, mut seen) = (Vec::new(), HashSet::default());
-        let mut compare = |number: u32, field: Option<u32>, at: usize| {
+        for (index, &(number, field, at)) in hits.iter().enumerate() {
             let record = &self.records[number as usize];
-            let values = (record.fields.len(), record.fields.len());
-            if !(Agreement { values, bits: record.most_bits, has_keys: true }).may_be_copy(known) {
-                return;
-            }
-            let bits = || &**record.bits.get_or_init(|| self.frequencies.bits(&record.fields));
-            let field = field.map_or(record.fields.len() - 1, |field| field as usize);
-            let row = compare::row(record, field, cells, at, bits);
-            rows.extend(row.filter(|row| {
-                row.agreement.may_be_copy(known) && seen.insert((number, row.bytes.start))
-            }));
-        };
-        for (at, cell) in cells.iter().enumerate() {
-            for (number, field) in self.by_rare_value.get(cell.value as usize).into_iter().flatten()
-            {
-                compare(*number, Some(*field), at);
+            let (values, bits) = ((record.fields.len(), record.fields.len()), record.most_bits);
+            let mut near = hits[index.saturating_sub(NEAR_HITS)..].iter().take(2 * NEAR_HITS + 1);
+            let is_next = near.any(|(other, ..)| other.abs_diff(number) == 1);
+            let at_best = Agreement { record: number, values, bits, has_keys: true, run: 1 };
+            if at_best.may_be_copy(known) || runs::worth(bits, records, is_next) >= 1.0 {
+                let bits = || &**record.bits.get_or_init(|| self.frequencies.bits(&record.fields));
+                let field = field.map_or(record.fields.len() - 1, |field| field as usize);
+                let row = compare::row((number, record), field, cells, at, bits);
+                rows.extend(row.filter(|row| seen.insert((number, row.bytes.start))));
             }
         }
-        let numbered = cells.iter().enumerate();
+        runs::join(&mut rows, cells, known, records);
+        rows.retain(|row| row.agreement.may_be_copy(known));
+        (rows, known)
+    }
+
+    /// The records that may be at a cell, each with its field if that is known, and the cell.
+    fn hits(&self, cells: &[Cell]) -> Vec<(u32, Option<u32>, usize)> {
+        let (mut hits, numbered) = (Vec::new(), cells.iter().enumerate());
+        for (at, cell) in numbered.clone() {
+            let records = self.by_rare_value.get(cell.value as usize).into_iter().flatten();
+            records.for_each(|(number, field)| hits.push((*number, Some(*field), at)));
+        }
         let keyed = numbered.clone().filter(|(_, cell)| cell.has_known_key());
         let keyed =
             keyed.map(|(at, it)| (at, (it.value != FOREIGN).then(|| pair(it.key, it.value))));
-        self.by_pairs.find(keyed, 1, |number, at| compare(number, None, at));
+        self.by_pairs.find(keyed, 1, |number, at| hits.push((number, None, at)));
         let is_bare = |cell: &Cell| cell.value != FOREIGN && !cell.has_known_key();
         let values = numbered.map(|(at, it)| (at, is_bare(it).then(|| pair(NONE, it.value))));
-        self.by_values.find(values, ORDERED, |number, at| compare(number, None, at));
-        (rows, known)
+        self.by_values.find(values, ORDERED, |number, at| hits.push((number, None, at)));
+        hits
     }
 }
 

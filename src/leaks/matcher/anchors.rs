@@ -1,0 +1,83 @@
+//! The positions at which a seed can begin: the start of each word, and all of a very long word but
+//! its first letters. So a text is tested once a word, and still everywhere if it has lost its spaces.
+
+use std::ops::Range;
+
+use crate::text::{Gap, Normalized};
+
+/// This far into a word, every position is an anchor.
+const LONG_WORD: usize = 16;
+
+/// How many positions one mask has.
+pub(super) const MASK: usize = u64::BITS as usize;
+
+/// Fills in a bit for each anchor of a text. It may have too many, and has all those past its end.
+pub(super) fn of_text(text: &Normalized, masks: &mut Vec<u64>) {
+    masks.clear();
+    let mut before = 0;
+    masks.extend((0..text.symbols.len()).step_by(MASK).map(|from| {
+        let breaks = text.word_breaks(from);
+        breaks | within_long_words(std::mem::replace(&mut before, breaks), breaks)
+    }));
+    masks.push(u64::MAX);
+}
+
+/// The anchors that a case has however it is spelled or escaped.
+pub(super) fn of_case(text: &Normalized) -> Box<[u64]> {
+    let mut before = 0;
+    let mask = |from: usize| {
+        let breaks = text.word_breaks(from);
+        let inside = u64::MAX >> (from + MASK).saturating_sub(text.symbols.len());
+        let is_word = |bit: &usize| text.gap(from + bit) > Gap::None;
+        let words = Ones(breaks & inside).filter(is_word).fold(0, |all, bit| all | 1 << bit);
+        words | within_long_words(std::mem::replace(&mut before, breaks), breaks) & inside
+    };
+    (0..text.symbols.len()).step_by(MASK).map(mask).collect()
+}
+
+fn within_long_words(before: u64, breaks: u64) -> u64 {
+    let both = u128::from(breaks) << MASK | u128::from(before);
+    let near = (0..LONG_WORD.ilog2()).fold(both, |near, step| near | near << (1 << step));
+    !(near >> MASK) as u64
+}
+
+/// The positions of the anchors.
+pub(super) fn positions(masks: &[u64]) -> impl Iterator<Item = usize> {
+    masks
+        .iter()
+        .enumerate()
+        .flat_map(|(number, mask)| Ones(*mask).map(move |it| MASK * number + it))
+}
+
+/// The anchors among some positions.
+pub(super) fn within(masks: &[u64], range: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
+    (range.start / MASK..range.end.div_ceil(MASK)).flat_map(move |number| {
+        let from = MASK * number;
+        let wanted = u64::MAX << range.start.saturating_sub(from)
+            & u64::MAX >> (from + MASK).saturating_sub(range.end);
+        Ones(masks[number] & wanted).map(move |bit| from + bit)
+    })
+}
+
+/// The positions of the bits that are set.
+pub(super) struct Ones(pub u64);
+
+impl Iterator for Ones {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let lowest = (self.0 != 0).then(|| self.0.trailing_zeros() as usize % MASK)?;
+        self.0 &= self.0 - 1;
+        Some(lowest)
+    }
+}
+
+impl DoubleEndedIterator for Ones {
+    #[inline(always)]
+    fn next_back(&mut self) -> Option<usize> {
+        let highest = self.0.checked_ilog2()?;
+        self.0 ^= 1 << highest;
+        Some(highest as usize)
+    }
+}

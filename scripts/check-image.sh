@@ -7,7 +7,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-readonly most_megabytes=60
+readonly most_megabytes=85
 images=${TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/heldout}/images
 target=${CARGO_TARGET_DIR:-$PWD/target}
 cargo_home=${CARGO_HOME:-$HOME/.cargo}

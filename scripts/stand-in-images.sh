@@ -36,6 +36,8 @@ if ! exists "$rust"; then
   container=$(buildah from --pull-never "$debian")
   buildah run "$container" -- sh -c \
     'apt-get update && apt-get install --yes --no-install-recommends gcc libc6-dev'
+  # For downloading the model.
+  buildah copy --quiet "$container" /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
   cargo_home=${CARGO_HOME:-$HOME/.cargo}
   buildah config --env "PATH=$cargo_home/bin:$system_path" --env "CARGO_HOME=$cargo_home" \
     --env "RUSTUP_HOME=$(rustup show home)" --env CARGO_NET_OFFLINE=true \

@@ -17,7 +17,9 @@ import sys
 import tempfile
 import threading
 import venv
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -147,7 +149,7 @@ class Model(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        prompt, ticket = (message["content"] for message in request["messages"])
+        prompt, *_, ticket = (message["content"] for message in request["messages"])
         rules = [rule.split() for rule in prompt.splitlines() if " " in rule]
         queue = next((queue for word, queue in rules if word in ticket), "technical")
         self.send_response(200)
@@ -157,6 +159,12 @@ class Model(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
+
+
+def serve_model() -> str:
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"http://127.0.0.1:{server.server_port}/v1/chat/completions"
 
 
 @dataclass
@@ -189,8 +197,9 @@ def install(repo: Path, source: Path) -> None:
             copy.chmod(0o755)
 
 
-def play(recipe: Recipe, model: str) -> dict[str, Any]:
-    """Gives the set's part of the report on the pull request."""
+@contextmanager
+def adopted(recipe: Recipe, model: str) -> Iterator[tuple[Path, Callable[..., str]]]:
+    """A repository with the recipe, on a new branch, and a function that runs a command in it."""
     with tempfile.TemporaryDirectory() as scratch:
         repo = Path(scratch, "repo")
         Path(scratch, "offline.cjs").write_text(OFFLINE, encoding="utf-8")
@@ -208,14 +217,14 @@ def play(recipe: Recipe, model: str) -> dict[str, Any]:
             "no_proxy": "127.0.0.1",
         }
 
-        def run(*command: str | Path) -> str:
+        def run(*command: str | Path, status: int = 0) -> str:
             done = subprocess.run(
                 command, cwd=repo, env=environment, capture_output=True, text=True, check=False
             )
-            assert done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
+            assert done.returncode == status, f"{command}\n{done.stdout}\n{done.stderr}"
             return done.stdout
 
-        files = recipe.files | documented(recipe.harness)
+        files = documented(recipe.harness) | recipe.files
         files["prompts/system.md"] = "invoice billing\nparcel shipping\n{{ticket}}\n"
         files[".gitignore"] = ".venv\nnode_modules\n"
         for name, text in files.items():
@@ -228,7 +237,14 @@ def play(recipe: Recipe, model: str) -> dict[str, Any]:
         run("git", "add", "-A")
         run("git", "-c", "user.name=CI", "-c", "user.email=ci@example.com", "commit", "-qm", "Base")
         run("git", "checkout", "-qb", "change")
-        for name, text in files.items():
+        yield repo, run
+
+
+def play(recipe: Recipe, model: str) -> dict[str, Any]:
+    """Gives the set's part of the report on the pull request."""
+    with adopted(recipe, model) as (repo, run):
+        for name in [*recipe.files, "prompts/system.md"]:
+            text = (repo / name).read_text(encoding="utf-8")
             edited = text.replace('"nothing"', '"bakery"') if recipe.has_errors else text
             edited = edited.replace("invoice billing\n", "invoice billing\nrefund billing\n")
             (repo / name).write_text(edited, encoding="utf-8")
@@ -262,9 +278,7 @@ def main() -> None:
         Recipe("Your own script", python_files("expected"), "recipes-venv"),
     ]
     assert DOCS.count("# heldout.toml\n") == len({recipe.harness for recipe in recipes})
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    model = f"http://127.0.0.1:{server.server_port}/v1/chat/completions"
+    model = serve_model()
     wanted = [recipe for recipe in recipes if recipe.harness in sys.argv[3:]] or recipes
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda recipe: check(recipe, model), wanted))

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The recipes in docs/harnesses.md must work as they are written, with the real harnesses.
+# The recipes in docs/harnesses.md must work as they are written, with the real harnesses, and the
+# cases in the requests that those record must be found.
 set -euo pipefail
 
 # Each has a virtualenv of its own where its dependencies conflict with the others'.
@@ -28,3 +29,4 @@ jobs+=($!)
 for job in "${jobs[@]}"; do wait "$job"; done
 
 python3 .ci/checks/recipes.py "$HELDOUT" "$TOOLS"
+python3 -B .ci/checks/sent.py "$HELDOUT" "$TOOLS"

@@ -70,6 +70,8 @@ pub enum Command {
     Seal(Seal),
     /// Print the cases of a split, in their own format
     Export(Export),
+    /// Download the model that finds reworded cases (24 MB)
+    Model,
     /// Say why a rule exists and how to satisfy it
     Explain {
         /// The rule [default: list them all]
@@ -145,6 +147,9 @@ pub struct Scan {
     /// Show how each copy differs, word by word. This prints held-out text
     #[arg(long)]
     pub reveal: bool,
+    /// Search for the cases in other words too
+    #[arg(long)]
+    pub reworded: bool,
     /// Search only part I of N of the files, as one job of a matrix
     #[arg(long, value_name = "I/N", value_parser = shard)]
     pub shard: Option<(usize, usize)>,

@@ -76,16 +76,23 @@ pub(super) fn scan(global: &Global, args: &args::Scan) -> Result<Report> {
         let set = open_cases(file, Split::HeldOut)?;
         let here = [PathBuf::from(".")];
         let paths = if args.paths.is_empty() { &here[..] } else { &args.paths };
-        let corpus = Corpus::of_paths(paths, |path| replace_case_file(&set, path))?;
+        let mut corpus = Corpus::of_paths(paths, |path| replace_case_file(&set, path))?;
+        if args.reworded {
+            corpus.reworded = Some(Box::new(|_| true));
+        }
         return gate::scan(Sets::File(&set), corpus, shard, &options);
     }
 
     let project = open(global.config.as_deref(), &BaseChoice::None)?;
     project.sets(global.set.as_deref())?;
-    let corpus = match &args.paths[..] {
+    let mut corpus = match &args.paths[..] {
         [] => project.default_corpus()?,
         paths => project.corpus_of_paths(&from_policy_folder(&project.root.repository, paths)?)?,
     };
+    if args.reworded {
+        let warn_only = project.warn_only()?;
+        corpus.reworded = Some(Box::new(move |file| !warn_only.covers(file)));
+    }
     gate::scan(Sets::Project(&project, global.set.as_deref()), corpus, shard, &options)
 }
 

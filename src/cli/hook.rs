@@ -128,7 +128,7 @@ fn check(folder: &Path, global: &Global, base: &args::Base) -> Result<Option<Str
     // The commands in the answer are then the ones in the agent's instructions.
     std::env::set_current_dir(&root.repository.root)?;
     let policy = root.repository.rooted(&root.policy_file);
-    let request = Request { set: global.set.clone(), ..Request::default() };
+    let request = Request { set: global.set.clone(), copies_only: true, ..Request::default() };
     let report = check_against(Some(Path::new(&policy)), &base, request)?;
     Ok(reason(&report, &config_option(&root)))
 }

@@ -10,6 +10,7 @@ mod action;
 mod init;
 mod agents;
 mod hook;
+mod model;
 mod pull;
 mod retire;
 mod rotate;
@@ -65,6 +66,7 @@ fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
         Command::Rotate(args) => rotate::run(&global, &args)?,
         Command::Export(args) => return print(&check::export(&global, &args)?),
         Command::Hook(base) => return Ok(hook::run(&global, &base)),
+        Command::Model => return print(model::download()?.as_bytes()),
         Command::Action => return action::run(),
         Command::Completions { shell } => return print(&reference::completions(shell)),
         Command::Schema { of } => return print(reference::schema(of).as_bytes()),

@@ -27,12 +27,7 @@ pub(super) fn explain(rule: Option<&str>, format: Format) -> Result<String> {
             wrap(&text)
         }
         None if markdown => {
-            let row = |rule: &Rule| {
-                format!("| [`{0}`](#{0}) | {1} | {2} |\n", rule.id, level(rule), rule.summary)
-            };
-            let rows: String = RULES.iter().map(row).collect();
-            let pages: String = RULES.iter().map(|rule| format!("\n{}", page(rule))).collect();
-            format!("{INTRODUCTION}\n| Rule | Level | Fires when |\n|---|---|---|\n{rows}{pages}")
+            RULES.iter().fold(INTRODUCTION.to_owned(), |text, it| text + "\n" + &page(it))
         }
         None => {
             let row = |rule: &Rule| format!("{:20}{:9}{}\n", rule.id, level(rule), rule.summary);
@@ -42,7 +37,7 @@ pub(super) fn explain(rule: Option<&str>, format: Format) -> Result<String> {
 }
 
 fn page(rule: &Rule) -> String {
-    format!("## {}\n\n{}\n", rule.id, rule.page)
+    format!("## {}\n\n({}) **{}** {}\n", rule.id, level(rule), rule.summary, rule.page)
 }
 
 fn level(rule: &Rule) -> &'static str {

@@ -6,9 +6,11 @@ use super::changes::changes;
 use super::context::{Context, SetContext};
 use super::judge::judge;
 use crate::evalset::SplitCounts;
+use crate::leaks::{Method, Rewordings};
 use crate::project::Project;
 use crate::report::{
-    BaseReport, CaseCounts, Command, Level, Report, Scanned, SetReport, Skipped, Verdict,
+    BaseReport, CaseCounts, Command, Level, Report, RewordingSearch, Scanned, SetReport, Skipped,
+    Verdict,
 };
 use crate::text::code;
 
@@ -38,6 +40,7 @@ pub(super) fn report_of(
     let outcome = &context.leaks.outcome;
     let skipped =
         outcome.skipped.iter().map(|it| Skipped { file: it.file.clone(), why: it.why.clone() });
+    let no_model = outcome.reworded.as_ref().and_then(|it| without_model(it, command));
     let has_scanned = context.trigger.is_some() || command == Command::Scan;
     Report {
         verdict: if has_errors { Verdict::Fail } else { Verdict::Pass },
@@ -51,10 +54,26 @@ pub(super) fn report_of(
             files: outcome.files,
             bytes: outcome.bytes,
             skipped: skipped.collect(),
+            rewordings: outcome.reworded.as_ref().map(|it| match it.method {
+                Method::WithModel => RewordingSearch::WithModel,
+                Method::NoModel | Method::BadModel(_) => RewordingSearch::WordsAlone,
+            }),
         }),
-        notes: base_errors.map(note).chain(deleted).chain(tuned).collect(),
+        notes: base_errors.map(note).chain(deleted).chain(tuned).chain(no_model).collect(),
         ..Report::new(command)
     }
+}
+
+/// Says that there was no model, where one was asked for or would have been used.
+fn without_model(search: &Rewordings, command: Command) -> Option<String> {
+    let why = match &search.method {
+        Method::NoModel if search.had_doubts || command == Command::Scan => "there is no model",
+        Method::BadModel(why) => why,
+        _ => return None,
+    };
+    Some(format!(
+        "Rewordings were searched for by words alone: {why}. Run `heldout model` to find more."
+    ))
 }
 
 /// What a held-out score is worth depends on how many of its cases may have been tuned on.
@@ -77,6 +96,7 @@ fn describe_set(context: &Context, project: Option<&Project>, set: &SetContext) 
     let base_hash = set.diff.as_ref().map(|diff| &diff.base.cases.hash);
     let locked = project.and_then(|project| project.head.lock.sets.get(set.name()));
     let shown = context.leaks.shown(set.name()).map(|leak| leak.subject.case.id.clone());
+    let shown = shown.chain(set.comparison.iter().flat_map(|it| it.sent.shown()).map(|it| it.case));
     let SplitCounts { dev, held_out, regression } = cases.counts();
     SetReport {
         name: cases.name.clone(),
@@ -97,5 +117,6 @@ fn describe_set(context: &Context, project: Option<&Project>, set: &SetContext) 
             .unwrap_or_default(),
         comparison: set.comparison.as_ref().map(|it| it.report.clone()).unwrap_or_default(),
         shown: BTreeSet::from_iter(shown).into_iter().collect(),
+        history: None,
     }
 }

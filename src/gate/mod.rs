@@ -47,6 +47,8 @@ pub struct Request {
     pub should_have_key: bool,
     /// Whether to show how each copy differs, which is held-out text.
     pub reveal: bool,
+    /// Whether to leave out the search for rewordings, for a caller that reads no warnings.
+    pub copies_only: bool,
     /// The `heldout bump` command for a fix to name.
     pub bump: String,
 }
@@ -93,7 +95,15 @@ fn gather<'a>(
         Trigger::Release(_) | Trigger::Tag => SetContext::all_with_history(project, &given.names)?,
     };
     let scope = project.scan_scope(&given.names)?;
-    let (corpus, base) = (project.corpus(&scope, request.trust)?, project.base_files(&scope)?);
+    let (mut corpus, base) = (project.corpus(&scope, request.trust)?, project.base_files(&scope)?);
+    if !request.copies_only && request.trigger != Trigger::Tag {
+        // The files that a change leaves alone were searched when they were written.
+        let base = project.base_with_policy().filter(|_| request.trigger == Trigger::Change);
+        let warn_only = project.warn_only()?;
+        corpus.reworded = Some(Box::new(move |file| {
+            base.is_none_or(|base| base.changed.contains(file)) && !warn_only.covers(file)
+        }));
+    }
     let cases: Vec<_> = sets.iter().flat_map(SetContext::cases).collect();
     let mut leaks =
         Leaks::find(&cases, corpus, base, &Options { reveal: request.reveal, progress: true });
@@ -211,7 +221,7 @@ pub struct SeenCases {
 
 pub fn seen_cases(project: &Project, only: Option<&str>) -> Result<SeenCases> {
     project.sets(only)?;
-    let request = Request::default();
+    let request = Request { copies_only: true, ..Request::default() };
     let context = gather(project, &request, &ResultsFiles::default())?;
     let roles = &context.copies.roles;
     let (mut ids, mut strays) = (BTreeMap::<_, BTreeSet<_>>::new(), BTreeMap::new());

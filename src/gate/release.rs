@@ -6,11 +6,12 @@ use super::context::{Context, SetContext};
 use super::describe::report_of;
 use super::rules::SUSPECT_RESULTS;
 use super::{Request, Trigger, gather, with_scores};
-use crate::evalset::lock::{self, Reading, Total};
+use crate::evalset::lock::{self, Reading, SetLock, Total};
 use crate::project::{Project, ProjectRoot};
 use crate::repo::Revision;
 use crate::report::{
-    Command, Estimate, Finding, Label, Level, Report, Score, ScoredSplit, Unit, Verdict,
+    Command, Estimate, Finding, History, Label, Level, Released, Report, Score, ScoredSplit, Unit,
+    Verdict,
 };
 use crate::scores::{self, Comparison, ResultsRequest, Reuse, Scope};
 use crate::text::{code, count, shell_word, some_of};
@@ -80,7 +81,38 @@ pub fn release(project: &Project, request: Request, name: &str) -> Result<Report
             repeat(set.name(), reading, &mut report);
         }
     }
+    let lock = project.root.lock_on_disk()?;
+    for (set, shown) in report.sets.iter_mut().filter_map(|shown| {
+        Some((context.sets.iter().find(|set| set.name() == shown.name)?, shown))
+    }) {
+        let mut known = SetLock { readings: set.history.readings.clone(), ..SetLock::default() };
+        set.set
+            .lock_name
+            .iter()
+            .filter_map(|name| lock.sets.get(name))
+            .for_each(|it| known.merge_readings(it));
+        shown.history =
+            shown.comparison.scores.first().map(|headline| history(headline, &known.readings));
+    }
     Ok(report)
+}
+
+/// The releases that read this score on both splits.
+fn history(headline: &Score, readings: &[Reading]) -> History {
+    let released = |reading: &Reading| {
+        let scores = reading.totals.iter().map(score_of);
+        let value = |split| {
+            let is_it = |it: &Score| {
+                (&it.metric, &it.class, it.split) == (&headline.metric, &headline.class, split)
+            };
+            scores.clone().find(is_it)?.head.estimate
+        };
+        let (open, held_out) = (value(ScoredSplit::Open)?, value(ScoredSplit::HeldOut)?);
+        let Reading { release, passed, version, .. } = reading;
+        Some(Released { name: release.clone(), passed: *passed, version: *version, open, held_out })
+    };
+    let releases = readings.iter().filter_map(released).collect();
+    History { metric: headline.metric_in_words(), unit: headline.unit, releases }
 }
 
 fn withhold(report: &mut Report, why: &str) {
@@ -127,8 +159,10 @@ fn record(
             totals: scores.filter(|score| score.slice.is_none()).map(total_of).collect(),
             objections,
         });
-        let readings = count(entry.readings.len(), "reading");
-        report.notes.push(format!("{} has now had {readings}.", code(set.name())));
+        let times = count(entry.readings.len(), "time");
+        report
+            .notes
+            .push(format!("The held-out score of {} has now been read {times}.", code(set.name())));
     }
     root.write_lock(&lock)?;
     let lock_file = code(&root.lock_file);
@@ -146,7 +180,9 @@ fn record(
             code(format!("git tag {}", shell_word(name)))
         ),
         Verdict::Fail => {
-            format!("Commit {lock_file}: this reading counts. The next candidate needs a new name.")
+            format!(
+                "Commit {lock_file}: it records this attempt. The next candidate needs a new name."
+            )
         }
     });
     Ok(())

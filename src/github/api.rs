@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result, bail};
 use octocrab::Octocrab;
 use reqwest::header::HeaderMap;
-use reqwest::{Method, StatusCode, Url};
+use reqwest::{Client, ClientBuilder, Method, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
@@ -37,21 +37,26 @@ pub struct Failure {
     wait: Option<Duration>,
 }
 
+/// An HTTP client, and the runtime to call it on. Unlike octocrab's own, it honours the proxy variables.
+pub fn http(set_up: impl FnOnce(ClientBuilder) -> ClientBuilder) -> Result<(Runtime, Client)> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but needs no cmake")]
+    let cryptography = rustls::crypto::ring::default_provider();
+    // This fails only if one is installed already.
+    cryptography.install_default().ok();
+    Ok((runtime, set_up(Client::builder()).build()?))
+}
+
 impl Api {
     pub fn from_env() -> Result<Self> {
         let token = Token::from_env().context("the input `github-token` is empty")?;
         let root = required("GITHUB_API_URL")?.trim_end_matches('/').to_owned();
         // octocrab sends the token to this host alone. A base path would also be added to GraphQL's URL.
         let host = Url::parse(&root).context("`GITHUB_API_URL` is not a valid URL")?.origin();
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but needs no cmake")]
-        let cryptography = rustls::crypto::ring::default_provider();
-        // This fails only if one is installed already.
-        cryptography.install_default().ok();
+        let (runtime, http) = http(|client| client.timeout(REQUEST_TIMEOUT))?;
         let client = {
             let _inside = runtime.enter();
-            // Unlike octocrab's own client, reqwest honours the proxy variables.
-            let http = reqwest::Client::builder().timeout(REQUEST_TIMEOUT).build()?;
+
             Octocrab::builder()
                 .base_uri(host.ascii_serialization())?
                 .personal_token(token.secret()?)

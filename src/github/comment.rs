@@ -105,9 +105,11 @@ impl Comment {
     fn body(&self, pull: &PullRequest) -> String {
         let commit: String =
             pull.head.sha.chars().filter(char::is_ascii_hexdigit).take(7).collect();
-        // No blank line if the report already ends with a footer.
-        let gap = if self.markdown.ends_with("</sub>\n") { "" } else { "\n" };
-        format!("{}\n{}{gap}<sub>heldout, on commit `{commit}`</sub>\n", self.marker, self.markdown)
+        let footer = format!(
+            "heldout checked commit `{commit}`. Held-out cases are test cases that must stay out of prompts and \
+  training data. “Likely” is a 95% confidence interval."
+        );
+        format!("{}\n{}\n<sub>{footer}</sub>\n", self.marker, self.markdown)
     }
 
     /// Anyone can paste the marker, so the author has to match too.

@@ -17,6 +17,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Map, Value};
 
 use api::Api;
+pub use api::http;
 use base::Remote;
 use comment::{Comment, Posted};
 use event::{Event, Kind, PullRequest, WorkflowRun};

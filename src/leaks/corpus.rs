@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Result, bail};
 
 use super::Definitions;
-use super::scan::{Origin, Skipped, Target, Unread, is_named_as_media, may_be_absent};
+use super::scan::{Files, Origin, Skipped, Target, Unread, is_named_as_media, may_be_absent};
 use crate::repo::write::is_in_state_folder;
 use crate::repo::{Entry, EntryKind, Globs, Link, Revision, Tree, Unavailable, on_disk};
 use crate::text::{code, paths};
@@ -73,6 +73,8 @@ pub struct Corpus<'a> {
     pub definitions: Vec<Definitions>,
     /// Lists the files that may name any case. It is called only if an id is found.
     pub files_with_ids: Option<Box<dyn FnOnce() -> BTreeSet<String> + Send + 'a>>,
+    /// The files that are searched for rewordings too.
+    pub reworded: Option<Box<Files<'a>>>,
 }
 
 /// Fills, during a search, with the files that could not be fetched from a commit.

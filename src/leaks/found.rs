@@ -5,7 +5,7 @@ use std::sync::PoisonError;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Corpus, Index, Match, MatchKind, Options, Outcome, Scope};
+use super::{Corpus, Index, Match, MatchKind, Options, Outcome, Rewording, Scope};
 use crate::evalset::{Case, Split};
 
 /// A case, and the set that it is in.
@@ -43,6 +43,13 @@ impl Leak<'_> {
     }
 }
 
+/// A held-out case that seems to be in a scanned file in other words.
+pub struct Reworded<'a> {
+    pub subject: SetCase<'a>,
+    pub found: Rewording,
+    pub new: Option<bool>,
+}
+
 /// A held-out case and an open one that have text or a `group` in common.
 pub struct SplitOverlap<'a> {
     pub held_out: SetCase<'a>,
@@ -69,6 +76,7 @@ pub struct Leaks<'a> {
     /// Copies in the base's files that this change takes out.
     pub removed: Vec<Leak<'a>>,
     pub overlaps: Vec<SplitOverlap<'a>>,
+    pub reworded: Vec<Reworded<'a>>,
     /// What was searched, and what could not be.
     pub outcome: Outcome,
     /// False for a command that does not look for leaks.
@@ -90,7 +98,11 @@ impl<'a> Leaks<'a> {
             |found: Match| Leak { subject: cases[found.case], found, was_in_file: None, new: None };
         let overlaps =
             overlaps.iter().map(|o| (cases[o.a], cases[o.b], Some(o.kind), o.is_beside_input));
+        let reworded = outcome.reworded.iter_mut().flat_map(|it| std::mem::take(&mut it.found));
+        let reworded =
+            reworded.map(|found| Reworded { subject: cases[found.case], found, new: None });
         let mut leaks = Self {
+            reworded: reworded.collect(),
             in_files: std::mem::take(&mut outcome.matches).into_iter().map(leak).collect(),
             removed: Vec::new(),
             overlaps: closest_overlaps(overlaps.chain(same_groups(cases))),
@@ -105,8 +117,17 @@ impl<'a> Leaks<'a> {
                 files.filter(|file| submodules.iter().any(|it| file.starts_with(it)));
             let changed = &in_submodules.chain(base.changed).cloned().collect();
             let base = BaseFiles { changed, ..base };
-            let (corpus, unfetched) = Corpus::of_commit(&base.scope, base.changed);
+            let (mut corpus, unfetched) = Corpus::of_commit(&base.scope, base.changed);
+            let files = HashSet::from_iter(leaks.reworded.iter().map(|it| it.found.file.clone()));
+            corpus.reworded = Some(Box::new(move |file| files.contains(file)));
             let before = index.search(corpus, &Options { reveal: false, ..*options });
+            let reworded = before.reworded.iter().flat_map(|it| &it.found);
+            let reworded = HashSet::from_iter(reworded.map(|it| (it.case, &it.file)));
+            for Reworded { subject, found, new } in &mut leaks.reworded {
+                let was_in_file = !base.changed.contains(&found.file)
+                    || reworded.contains(&(found.case, &found.file));
+                *new = Some(!(was_in_file && subject.is_as_on_base()));
+            }
             leaks.compare_with_base(&base, before.matches.into_iter().map(leak).collect());
 
             let mut unfetched = unfetched.lock().unwrap_or_else(PoisonError::into_inner);

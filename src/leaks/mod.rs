@@ -2,6 +2,7 @@
 //! whether a text may be shown.
 
 mod matcher;
+mod reworded;
 mod scan;
 mod corpus;
 mod found;
@@ -11,9 +12,11 @@ use rayon::prelude::*;
 
 pub use corpus::{Corpus, Replacement, Scope, Trust};
 pub use definitions::Definitions;
-pub use found::{BaseFiles, Leak, Leaks, SetCase};
+pub use found::{BaseFiles, Leak, Leaks, Reworded, SetCase};
 use matcher::Matcher;
-pub use matcher::{Candidate, Features, MatchKind, Overlap, pair_edits};
+pub use matcher::{Asked, Candidate, Features, MatchKind, Overlap, pair_edits};
+use reworded::Finder;
+pub use reworded::{Method, Rewording, Rewordings, model};
 use scan::Target;
 pub use scan::{CHUNK, Match, Options, Origin, Outcome, Unread};
 
@@ -30,8 +33,15 @@ impl<'a> Index<'a> {
 
     /// Every match in the corpus, and every file that could not be searched.
     pub fn search(&self, corpus: Corpus, options: &Options) -> Outcome {
-        let Corpus { targets, skipped, unread, definitions, files_with_ids, .. } = corpus;
-        let mut outcome = scan::scan(&self.0, targets, options);
+        let Corpus { targets, skipped, unread, definitions, files_with_ids, reworded, .. } = corpus;
+        let files = reworded.filter(|files| targets.iter().any(|target| files(&target.name)));
+        let finder = files.as_ref().map(|_| Finder::new(self.asked()));
+        let mut outcome =
+            scan::scan(&self.0, finder.as_ref().zip(files.as_deref()), targets, options);
+        outcome.reworded = finder.map(|finder| {
+            let copies = outcome.matches.iter().filter(|it| it.kind.is_copy());
+            finder.finish(&copies.map(|it| (it.case, it.file.as_str())).collect(), options.reveal)
+        });
         outcome.skipped.extend(skipped);
         outcome.skipped.sort();
         outcome.unread.extend(unread);
@@ -49,6 +59,37 @@ impl<'a> Index<'a> {
     /// Every match in the base's version of the changed files.
     pub fn search_base(&self, base: &BaseFiles) -> Vec<Match> {
         self.search(Corpus::of_commit(&base.scope, base.changed).0, &Options::default()).matches
+    }
+
+    /// For each text, the cases that it has a copy of.
+    pub fn copies_in(&self, texts: &[&str]) -> Vec<Vec<usize>> {
+        let target = |(number, text): (usize, &&str)| Target {
+            name: number.to_string(),
+            origin: Origin::Bytes(text.as_bytes().to_vec()),
+        };
+        let targets = texts.iter().enumerate().map(target).collect();
+        let mut copies = vec![Vec::new(); texts.len()];
+        for found in scan::scan(&self.0, None, targets, &Options::default()).matches {
+            if let Ok(text) = found.file.parse::<usize>()
+                && found.kind.is_copy()
+            {
+                copies[text].push(found.case);
+            }
+        }
+        copies
+    }
+
+    /// What the cases ask, without their passages and system prompts.
+    pub fn asked(&self) -> Vec<Asked<'a>> {
+        self.0.asked()
+    }
+
+    /// For fitting the score of rewordings: every pair that is scored in these files.
+    #[allow(dead_code, reason = "examples/rewordings.rs calls it, and the program does not")]
+    pub fn rewording_candidates(&self, corpus: Corpus) -> anyhow::Result<Vec<reworded::Candidate>> {
+        let finder = Finder::new(self.asked());
+        scan::scan(&self.0, Some((&finder, &|_| true)), corpus.targets, &Options::default());
+        finder.candidates()
     }
 
     /// The overlaps that the gate reports: a held-out case in an open one.
@@ -79,7 +120,7 @@ impl Secrets<'_> {
         let Index(matcher, _) = Index::new(self.0.iter().copied());
         let is_clean = |origin| {
             let target = Target { name: String::new(), origin };
-            let outcome = scan::scan(&matcher, vec![target], &Options::default());
+            let outcome = scan::scan(&matcher, None, vec![target], &Options::default());
             outcome.matches.is_empty() && outcome.unread.is_empty() && outcome.skipped.is_empty()
         };
         texts.into_par_iter().map(is_clean).collect()

@@ -250,6 +250,8 @@ pub struct ResultFields {
     pub variant: OneOrMany,
     /// What numbers the repeats of a case.
     pub repeat: Option<String>,
+    /// The requests that were sent to the model.
+    pub sent: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -109,6 +109,9 @@ pub struct SetReport {
     pub comparison: ComparisonReport,
     /// Open cases that are in a scanned file, and so were shown to the model.
     pub shown: Vec<String>,
+    /// Only a release gives it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub history: Option<History>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -139,6 +142,16 @@ pub struct Scanned {
     pub files: usize,
     pub bytes: u64,
     pub skipped: Vec<Skipped>,
+    /// How rewordings were searched for. Absent where no file was searched for them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewordings: Option<RewordingSearch>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum RewordingSearch {
+    WithModel,
+    WordsAlone,
 }
 
 /// A file that holds no text to search.

@@ -25,9 +25,21 @@ pub struct ComparisonReport {
     pub not_compared: Option<String>,
     /// What a reader should know before trusting the scores.
     pub caveats: Vec<String>,
+    /// How many of head's rows had their requests searched for cases. Absent without results.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requests: Option<Requests>,
     /// The open cases that head failed. Only `heldout failures` gives them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failures: Option<Vec<Failure>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Requests {
+    pub rows: usize,
+    /// The rows that say what was sent to the model.
+    pub recorded: usize,
+    /// Those of them that were not searched for every held-out case: it was sealed, or came later.
+    pub partly_searched: usize,
 }
 
 impl ComparisonReport {
@@ -119,6 +131,7 @@ pub enum Label {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ShownCase {
     pub case: String,
+    /// Empty for a case that was its own example in a request.
     pub file: String,
     /// Whether this change put it there.
     pub new: bool,
@@ -182,12 +195,9 @@ pub enum Unit {
 impl Unit {
     /// `83.3%`, `4.21` or `187 ms`.
     pub fn value(self, value: Option<f64>) -> String {
-        let suffix = match self {
-            Self::Share => "%",
-            Self::Number => "",
-            Self::Milliseconds => " ms",
-        };
-        value.map_or(UNDEFINED.to_owned(), |value| format!("{}{suffix}", self.digits(value)))
+        value.map_or(UNDEFINED.to_owned(), |value| {
+            format!("{}{}", self.digits(value), self.suffix())
+        })
     }
 
     /// The size of a change: `5 points`, `0.2` or `40 ms`.
@@ -205,40 +215,53 @@ impl Unit {
         }
     }
 
-    /// `83.3% (65–94)`.
-    pub fn estimate(self, Estimate { estimate, low, high }: Estimate) -> String {
-        let value = self.value(estimate);
+    /// `83.3% (likely 65 to 94%)`.
+    pub fn estimate(self, it: Estimate) -> String {
+        self.value(it.estimate)
+            + &self.range(it).map(|range| format!(" ({range})")).unwrap_or_default()
+    }
+
+    /// The 95% interval of a value: `likely 65 to 94%`.
+    pub fn range(self, Estimate { low, high, .. }: Estimate) -> Option<String> {
         let is_wide = low.zip(high).is_some_and(|(low, high)| high - low >= 0.05);
         let end = |end: f64| match self {
             Self::Share if is_wide => format!("{:.0}", end * 100.0),
             _ => self.digits(end),
         };
-        match (low, high) {
-            (Some(low), Some(high)) if low < 0.0 => {
-                format!("{value} ({} to {})", end(low), end(high))
-            }
-            (Some(low), Some(high)) => format!("{value} ({}–{})", end(low), end(high)),
-            (Some(low), None) => format!("{value} ({} or more)", end(low)),
-            (None, Some(high)) => format!("{value} ({} or less)", end(high)),
-            (None, None) => value,
+        let suffix = self.suffix();
+        Some(match (low, high) {
+            (Some(low), Some(high)) => format!("likely {} to {}{suffix}", end(low), end(high)),
+            (Some(low), None) => format!("likely {}{suffix} or more", end(low)),
+            (None, high) => format!("likely {}{suffix} or less", end(high?)),
+        })
+    }
+
+    /// `+13.3 points`.
+    pub fn change(self, Estimate { estimate, low, high }: Estimate) -> String {
+        let suffix = if self == Self::Share { " points" } else { self.suffix() };
+        match estimate {
+            _ if (low, high) == (Some(0.0), Some(0.0)) => "identical".to_owned(),
+            Some(change) => format!("{}{suffix}", self.signed(change)),
+            None => UNDEFINED.to_owned(),
         }
     }
 
-    /// `+13.3 points (−3.4 to +31.2)`.
-    pub fn change(self, Estimate { estimate, low, high }: Estimate) -> String {
-        let Some(estimate) = estimate else { return UNDEFINED.to_owned() };
-        let signed = |x: f64| format!("{}{}", if x > 0.0 { "+" } else { "" }, self.digits(x));
-        let suffix = match self {
-            Self::Share => " points",
+    /// The 95% interval of a change: `likely −3.4 to +31.2`.
+    pub fn range_of_change(self, Estimate { low, high, .. }: Estimate) -> Option<String> {
+        let (low, high) = low.zip(high).filter(|ends| *ends != (0.0, 0.0))?;
+        Some(format!("likely {} to {}", self.signed(low), self.signed(high)))
+    }
+
+    fn suffix(self) -> &'static str {
+        match self {
+            Self::Share => "%",
             Self::Number => "",
             Self::Milliseconds => " ms",
-        };
-        let change = format!("{}{suffix}", signed(estimate));
-        match low.zip(high) {
-            Some((0.0, 0.0)) => "identical".to_owned(),
-            Some((low, high)) => format!("{change} ({} to {})", signed(low), signed(high)),
-            None => change,
         }
+    }
+
+    fn signed(self, value: f64) -> String {
+        format!("{}{}", if value > 0.0 { "+" } else { "" }, self.digits(value))
     }
 
     /// One decimal of a percentage, and three significant digits of anything else.
@@ -296,13 +319,15 @@ impl Score {
         }
     }
 
-    /// "from 83.3% to 70.0%, −13.3 points (−31.2 to +3.4)".
+    /// "from 83.3% to 70.0%, −13.3 points (likely −31.2 to +3.4)".
     pub fn movement(&self) -> String {
+        let (unit, change) = (self.unit, self.difference.unwrap_or_default());
         format!(
-            "from {} to {}, {}",
-            self.unit.value(self.base.and_then(|base| base.estimate)),
-            self.unit.value(self.head.estimate),
-            self.unit.change(self.difference.unwrap_or_default())
+            "from {} to {}, {}{}",
+            unit.value(self.base.and_then(|base| base.estimate)),
+            unit.value(self.head.estimate),
+            unit.change(change),
+            unit.range_of_change(change).map(|range| format!(" ({range})")).unwrap_or_default()
         )
     }
 }
@@ -313,4 +338,23 @@ impl Bin {
         let from = self.bin.min(9) * 10;
         format!("{from}–{}%", from + 10)
     }
+}
+
+/// The headline score of every release of a set.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct History {
+    pub metric: String,
+    pub unit: Unit,
+    /// The oldest first.
+    pub releases: Vec<Released>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Released {
+    pub name: String,
+    pub passed: bool,
+    /// The set's version. Scores of two versions are not of the same cases.
+    pub version: u64,
+    pub open: f64,
+    pub held_out: f64,
 }

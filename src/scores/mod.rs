@@ -13,8 +13,8 @@ mod failures;
 use sha2::{Digest, Sha256};
 
 pub use compare::{
-    BehaviourFailure, BehaviourTest, Comparison, Edit, EditKind, Inputs, LimitFailure, Regression,
-    Severity, compare, edits,
+    BehaviourFailure, BehaviourTest, Comparison, Edit, EditKind, How, Inputs, LimitFailure,
+    Regression, Severity, compare, edits,
 };
 pub use failures::failures;
 pub use locate::{ResultsFiles, ResultsRequest, compare_set};

@@ -20,7 +20,7 @@ pub(super) fn chars(mut raw: &[u8]) -> impl Iterator<Item = char> {
 
 /// The first character, and its length in bytes.
 #[inline(always)]
-pub(super) fn first_char(raw: &[u8]) -> Option<(char, usize)> {
+pub fn first_char(raw: &[u8]) -> Option<(char, usize)> {
     let low = |byte: u8| u32::from(byte & 0x3F);
     let decoded = match *raw {
         [] => return None,

@@ -10,8 +10,8 @@ mod words;
 
 use std::borrow::Cow;
 
-pub use escape::unescape;
-pub use normalize::{Normalized, Normalizer};
+pub use escape::{first_char, unescape};
+pub use normalize::{Normalized, Normalizer, is_letter, is_unspaced};
 pub use place::{Place, Unit};
 pub use tokens::{Marks, Token, Tokens};
 pub use wording::{code, count, nearest, shell_word, some_of};

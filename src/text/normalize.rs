@@ -255,7 +255,7 @@ fn is_digit(c: char) -> bool {
 }
 
 /// A letter, or a mark on one.
-pub(super) fn is_letter(c: char) -> bool {
+pub fn is_letter(c: char) -> bool {
     GeneralCategoryGroup::Letter.union(GeneralCategoryGroup::Mark).contains(category(c))
 }
 
@@ -270,7 +270,7 @@ fn is_emoji(c: char) -> bool {
 }
 
 /// Whether the character's script puts no space between words.
-pub(super) fn is_unspaced(c: char) -> bool {
+pub fn is_unspaced(c: char) -> bool {
     let south_east_asian =
         matches!(c, '\u{E00}'..='\u{109F}' | '\u{1780}'..='\u{17FF}' | '\u{FF66}'..='\u{FF9F}');
     south_east_asian || matches!(c, FIRST_IDEOGRAPH..='\u{9FFF}' | '\u{1F300}'..)

@@ -91,9 +91,9 @@ fn a_gain_within_noise_is_no_clear_change() {
     let printed = eval.repo.heldout(&["compare", "base", "head"]);
     printed
         .says("83.3%")
-        .says("(65–94)")
+        .says("likely 65 to 94%")
         .says("+13.3 points")
-        .says("(−3.4 to +31.2)")
+        .says("likely −3.4 to +31.2")
         .says("21/30 → 25/30");
 }
 
@@ -194,7 +194,10 @@ fn errors_are_counted_and_never_scored() {
     assert_eq!((&headline["cases"], &headline["head"]["estimate"]), (&json!(98), &json!(1.0)));
     assert!(eval.markdown().contains("2 open cases on head and 0 on the base"));
 
-    assert_says(eval.compare(erring(0), erring(9)).finding("regression"), "more often");
+    assert_says(
+        eval.compare(erring(0), erring(9)).finding("regression"),
+        "9 open cases end in an error",
+    );
     let report = eval.compare(erring(11), erring(0));
     assert_eq!(report.finds(&["incomplete-results"]).set()["scores"], json!([]));
 }
@@ -206,7 +209,7 @@ fn errors_cannot_buy_a_better_label() {
     assert_eq!(eval.compare(base, |_| pass(true)).set()["scores"][0]["label"], "better");
     let head = |n| if n < 58 { pass(true) } else { json!({"error": "timeout"}) };
     assert_eq!(eval.compare(base, head).set()["scores"][0]["label"], "no-clear-change");
-    assert!(eval.markdown().contains("once errors count against head"));
+    assert!(eval.markdown().contains("if errors count as failures"));
 }
 
 fn fraud(gate: &str) -> Eval {
@@ -257,7 +260,7 @@ fn a_gated_precision_that_is_undefined_is_no_pass() {
     let report = fraud("metrics.precision = {}").compare(predicts(|n| n < 2), predicts(|_| false));
     assert_says(
         report.finds(&["regression"]).finding("regression"),
-        "predicts `fraud` for no open case",
+        "answers `fraud` for no open case",
     );
     assert_eq!(score(&report, "pass", None)["head"]["estimate"], 0.9);
 }
@@ -338,8 +341,8 @@ fn gains_on_pasted_cases_do_not_make_a_change_better() {
     assert_eq!(report.set()["scores"][0]["label"], "no-clear-change");
     assert_eq!(score(&report, "pass", Some("unshown"))["cases"], 26);
     repo.heldout(&check)
-        .says("Without the 4 cases shown to the model")
-        .says("6 fixed, 4 of them pasted into `prompt.md` by this change");
+        .says("Without 4 cases used as an example")
+        .says("Newly passing: 6 cases, 4 of them pasted into `prompt.md` by this change");
 }
 
 #[test]

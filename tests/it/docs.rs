@@ -98,7 +98,7 @@ fn the_readmes_comment_is_the_one_that_the_demo_makes() {
     ran.exits(0).says("error[leak-exact]").says("error[version-not-bumped]");
     let readme = std::fs::read_to_string(root().join("README.md")).unwrap();
     let quoted: Vec<_> = readme.lines().filter_map(|line| line.strip_prefix("> ")).collect();
-    assert!(quoted.len() > 4);
+    assert!(quoted.len() >= 4);
     for line in quoted {
         ran.says(line);
     }

@@ -5,6 +5,8 @@ mod chunks;
 mod containers;
 mod places;
 mod records;
+mod requests;
+mod reworded;
 mod short;
 
 use serde_json::{Value, json};

@@ -103,5 +103,5 @@ fn a_release_that_one_set_blocked_is_not_the_next_ones_base() {
     release("v1", "support").exits(0).says("read `more`").never_says("git tag");
     release("v1", "more").exits(1);
     repo.commit("Read");
-    release("v2", "support").exits(0).says("no base");
+    release("v2", "support").exits(0).says("nothing to compare with");
 }

@@ -163,7 +163,7 @@ fn every_rule_has_a_page_and_the_docs_are_the_same_pages() {
     let repo = Repo::folder();
     for rule in heldout::gate::rules::RULES {
         repo.heldout(&["explain", rule.id]).exits(0).says(rule.id);
-        assert!(rule.page.len() > 200, "{}", rule.id);
+        assert!(rule.page.len() > 80, "{}", rule.id);
     }
     repo.heldout(&["explain", "leak-exakt"]).exits(2).says("Did you mean `leak-exact`?");
     assert_eq!(

@@ -226,6 +226,8 @@ pub fn isolated(program: &str, folder: &Path) -> Command {
         ("GIT_COMMITTER_NAME", "Test"),
         ("GIT_COMMITTER_EMAIL", "test@example.com"),
         ("NO_COLOR", "1"),
+        // A model that the developer has downloaded must not change a result.
+        ("HELDOUT_MODEL", "/no/model"),
     ]);
     command
 }

@@ -11,13 +11,8 @@ pub const RULE: Rule = Rule {
     summary: "One class is rare, and the results have no predictions to judge it by.",
     reason: Reason::Plain("accuracy alone hides a rare class"),
     page: "\
-Where 5% of the cases are fraud, a system that never says so is right 95% of the time.
-
-It fires when the expected values are class labels, one class has under 20% of the open cases, and \
-the results carry no predicted labels from which to report its precision and recall.
-
-Give each row a `prediction` that is the label alone. With pytest, call \
-`record_property(\"prediction\", label)`.",
+Where 5% of the cases are fraud, a system that never says so is right 95% of the time. Give each \
+row a `prediction` that is the label alone.",
     check: Check::Scores(check),
 };
 

@@ -11,14 +11,8 @@ pub const RULE: Rule = Rule {
     summary: "A must_pass, same_as, higher_than or lower_than case fails.",
     reason: Reason::Counted { one: "1 behaviour test fails", several: "{n} behaviour tests fail" },
     page: "\
-Some things may not break, whatever the average does. These four fields of a case are assertions, \
-and use no statistics.
-
-It fires when a `must_pass` case fails in any repeat; when a `same_as` case has another prediction \
-than the case that it names, or a probability over 0.1 away; or when the probability, or else the \
-score, of a `higher_than` or `lower_than` case is not strictly so. A test that cannot be checked fails.
-
-Fix the change. If the test is wrong, edit the case and run `heldout bump`.",
+Some things may not break, whatever the average does. A test that cannot be checked fails. Fix \
+the change, or edit the case and run `heldout bump`.",
     check: Check::Scores(check),
 };
 

@@ -11,13 +11,8 @@ pub const RULE: Rule = Rule {
     summary: "Probabilities are off what happens by more than the limit, beyond noise.",
     reason: Reason::Plain("the probabilities are not calibrated"),
     page: "\
-A threshold on a probability only works if 90% means nine times in ten.
-
-It fires when `gate.calibration` is set and, in one of ten bins, the observed rate is off the mean \
-`probability` by more than that limit and by more than noise explains.
-
-Recalibrate the probabilities on cases outside the set. To accept it, add a waiver with only \
-`rule = \"calibration\"` and a `reason`: it holds for that one change.",
+A threshold only works if 90% means nine times in ten. Recalibrate on cases outside the set, or \
+waive this rule for one change.",
     check: Check::Scores(check),
 };
 

@@ -15,11 +15,8 @@ pub const RULE: Rule = Rule {
         several: "{n} ids are used more than once",
     },
     page: "\
-Results, waivers and the lock all find a case by its id. With two cases under one id, a score or \
-a split could go to the wrong one.
-
-Give one of them another id, or remove it if it is the same case, and run `heldout bump`. Cases \
-without ids never clash: theirs are derived from their inputs.",
+A score or a split could go to the wrong case. Give one another id or remove it, and run \
+`heldout bump`.",
     check: Check::Set(check),
 };
 

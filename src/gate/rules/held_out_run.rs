@@ -11,14 +11,8 @@ pub const RULE: Rule = Rule {
     summary: "Results outside a release hold rows of held-out cases.",
     reason: Reason::Plain("the held-out cases were run before a release"),
     page: "\
-Whoever sees which held-out cases fail will tune on them, even without meaning to. They then \
-overstate the system, as the open cases do.
-
-It fires when results that are compared outside a release have rows of held-out cases. Those rows \
-are dropped unread, but someone ran them.
-
-Use `heldout run`, which hands the harness only the open cases, or point the harness at the output \
-of `heldout export --split dev` and `--split regression`.",
+Whoever sees which held-out cases fail will tune on them. The rows are dropped unread. Use \
+`heldout run`, or give the harness the output of `heldout export --split dev,regression`.",
     check: Check::Scores(check),
 };
 

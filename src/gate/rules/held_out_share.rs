@@ -11,15 +11,10 @@ pub const RULE: Rule = Rule {
     summary: "Too small a share of the cases is held out.",
     reason: Reason::Plain("too few cases are held out"),
     page: "\
-Scores on open cases rise as a team tunes on them. Only cases that nobody tuned on show whether \
-the gain is real, and a set that grows only on its open side loses that check.
+Only cases that nobody tuned on show whether a gain is real. The minimum is `min-held-out`.
 
-It fires when under `min-held-out` of all cases are held out: 20%, unless the policy says \
-otherwise.
-
-`heldout bump` holds out as many new cases as it takes. Where that is not enough, write or collect \
-cases that nobody has tuned on, and run `heldout rotate --keep --from FILE`. The finding says how \
-many are needed. An open case cannot be held out again.",
+`heldout bump` holds out new cases. If those are too few, run `heldout rotate --keep --from \
+FILE` with fresh ones.",
     check: Check::Set(check),
 };
 

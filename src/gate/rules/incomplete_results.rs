@@ -10,17 +10,11 @@ pub const RULE: Rule = Rule {
     summary: "Results are missing, lack cases, or have too many errors.",
     reason: Reason::Plain("the results are incomplete"),
     page: "\
-A score on the cases that happened to finish is no score of the set: the ones that time out are \
-often the hard ones. So a gap is never dropped in silence, and never counted as wrong answers.
+The cases that time out are often the hard ones, so a gap is neither dropped in silence nor \
+counted as wrong answers. It is only a warning for a score that is not gated, and, without \
+`--require-results`, when a `watch` file changed and nothing was run.
 
-It fires when a case has no row, when the harness says that it stopped early, when over a tenth of \
-the cases errored or were skipped, or when a metric that the gate depends on is absent. Gaps in another \
-score are a warning.
-
-It is also a warning when a set has a `run` command, a `watch` file changed, and nothing was run. \
-Under `--require-results` that is an error, and so is a changed set without results.
-
-Fix what failed, and run the eval again on every open case.",
+Fix what failed, and run every open case again.",
     check: Check::Scores(check),
 };
 

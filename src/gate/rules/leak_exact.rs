@@ -14,17 +14,13 @@ pub const RULE: Rule = Rule {
         several: "{n} held-out cases are copied into {files}",
     },
     page: "\
-A model that has seen a case in a prompt, a fine-tune file or a feedback store passes it from \
-memory, and the held-out score stops measuring anything.
+A model that has seen a case passes it from memory. Quoting, wrapping, letter case and \
+punctuation do not hide a copy. An input of very few words counts only as a whole string, cell, \
+line or quoted example.
 
-It fires when a held-out input is in a scanned file, whatever the quoting, wrapping, letter case \
-or punctuation. An input of very few words counts only as a whole string, cell, line or quoted \
-example.
-
-If anyone tuned or trained on the copy, run `heldout retire ID`: the case becomes a regression \
-case, and the copy may stay. If not, remove the copy before it is merged. If the likeness is a \
-coincidence, add an `[[allow]]` with the rule, the case, the file and the reason. If only \
-people read the file, add it to `warn-only` in a change of its own: new copies in it are then one warning.",
+If anyone tuned or trained on the copy, run `heldout retire ID`, and the copy may stay. If not, \
+remove it. Waive a coincidence. If only people read the file, add it to `warn-only` in a change \
+of its own.",
     check: Check::Leaks(check),
 };
 

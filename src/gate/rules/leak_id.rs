@@ -9,17 +9,15 @@ pub const RULE: Rule = Rule {
     level: Level::Error,
     kind: RuleKind::Leak,
     summary: "The id of a held-out case is in a scanned file.",
-    reason: Reason::Counted { one: "1 held-out case is named in {files}", several: "{n} held-out cases are named in {files}" },
+    reason: Reason::Counted {
+        one: "1 held-out case is named in {files}",
+        several: "{n} held-out cases are named in {files}",
+    },
     page: "\
-A comment or a branch in the code that names a held-out case shows that someone looked at how it \
-scored, and built for it.
+Code that names a held-out case shows that someone built for it. Bare numbers and plain words \
+are not searched for, and graders, results and other policies' files may hold any id.
 
-It fires when a held-out id is in a scanned file as a whole token. Ids that could turn up by \
-chance, such as a bare number or plain words, are not searched for. Graders, results, and the lock and \
-the cases of another policy may hold any id.
-
-If the case was tuned on, run `heldout retire ID`. If not, remove the mention. If the same token \
-means something else there, add an `[[allow]]` with the rule, the case, the file and the reason.",
+If the case was tuned on, run `heldout retire ID`. If not, remove the mention, or waive it.",
     check: Check::Leaks(check),
 };
 

@@ -11,13 +11,8 @@ pub const RULE: Rule = Rule {
     summary: "A lightly edited copy of a held-out case is in a file that a model can learn from.",
     reason: leak_exact::RULE.reason,
     page: "\
-Changing a name or a number does not make a case new to a model.
-
-It fires when a held-out input is in a scanned file with names or numbers changed, with typos, \
-or with a sentence added, dropped or moved. A paraphrase is usually not found.
-
-`heldout scan --reveal` shows how the copy differs, on your own machine. Then do as for \
-`leak-exact`: retire the case, remove the copy, or waive a coincidence.",
+Other names or numbers, typos, or a sentence added, dropped or moved do not make a case new to a \
+model. `heldout scan --reveal` shows the edits. Then do as for `leak-exact`.",
     check: Check::Leaks(check),
 };
 

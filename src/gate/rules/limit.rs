@@ -11,15 +11,9 @@ pub const RULE: Rule = Rule {
     summary: "A score is past one of the policy's limits.",
     reason: Reason::Plain("a score is past its limit"),
     page: "\
-Some scores have a floor that no comparison with the base can show, such as the recall that a \
-contract promises.
-
-It fires when one of `gate.limits` fails. `min` and `max` bound head's estimate, with errored cases \
-counted against it. `max-drop` fails when head is significantly worse by more than that. `margin` \
-fails unless head is shown to be within that of the base. A limit that cannot be applied fails too.
-
-Fix the change. To accept it, add a waiver with only `rule = \"limit\"` and a `reason`: it holds for \
-that one change. To move the limit, do so in a change of its own.",
+Some scores have a floor, such as the recall that a contract promises. A limit that cannot be \
+applied fails too. Fix the change, waive this rule for one change, or move the limit in a change \
+of its own.",
     check: Check::Scores(check),
 };
 

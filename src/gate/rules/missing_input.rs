@@ -13,10 +13,9 @@ pub const RULE: Rule = Rule {
         several: "{n} cases lack their input field",
     },
     page: "\
-The name is misspelt, or the set has gained another kind of case. heldout takes the case's other \
-fields as its input and searches for those. `bump` holds it out only to reach the minimum share.
-
-Correct the name, add the other field to `fields.input`, or name the row under `not-cases`.",
+The name is misspelt, or the set has another kind of case. Its other fields are taken as its \
+input, and `bump` holds it out only to reach the share. Correct the name, add the other field to \
+`fields.input`, or name the row under `not-cases`.",
     check: Check::Set(check),
 };
 

@@ -10,16 +10,14 @@ pub const RULE: Rule = Rule {
     level: Level::Warning,
     kind: RuleKind::Other,
     summary: "This change shows an open case to the model, and adds no case like it.",
-    reason: Reason::Counted { one: "1 case was shown to the model without a sibling", several: "{n} cases were shown to the model without a sibling" },
+    reason: Reason::Counted {
+        one: "1 test case is copied into {files}",
+        several: "{n} test cases are copied into {files}",
+    },
     page: "\
-Pasting a failing case into the prompt fixes that case. Whether it fixes the kind of mistake shows \
-only on a similar case that the model was not shown.
-
-It fires when this change copies an open case into a scanned file, and no case names it in \
-`sibling_of`.
-
-Add a case that tests the same thing in other words, give it `sibling_of` with the id of the pasted \
-one, and run `heldout bump`.",
+Pasting a failing case into the prompt fixes that case. Only a similar one shows whether it \
+fixes that kind of mistake. Add one in other words, put the pasted case's id in its \
+`sibling_of`, and run `heldout bump`.",
     check: Check::Project(check),
 };
 
@@ -44,9 +42,9 @@ fn check(context: &Context) -> Vec<Finding> {
     let findings = pasted.map(|leak| {
         let id = code(&leak.subject.case.id);
         let message =
-            format!("Open case {id} is now shown to the model, so passing it proves little.");
+            format!("Case {id} is now copied here, where the model learns from it, so passing it proves little.");
         let fix =
-            "Add a case of the same kind in other words, with this one's id as its `sibling_of`.";
+            "Add a case that tests the same thing in other words, and put this case's id in its `sibling_of` field.";
         advice::at_leak(leak, message, fix)
     });
     findings.collect()

@@ -56,6 +56,7 @@ mod advice;
 mod leak_exact;
 mod leak_near;
 mod leak_id;
+mod leak_at_run_time;
 mod seen_case_held_out;
 mod split_overlap;
 mod duplicate_id;
@@ -73,6 +74,7 @@ mod regression;
 mod limit;
 mod behaviour;
 mod calibration;
+mod leak_reworded;
 mod shared_source;
 mod missing_input;
 mod missing_sibling;
@@ -88,6 +90,7 @@ pub const RULES: &[Rule] = &[
     leak_exact::RULE,
     leak_near::RULE,
     leak_id::RULE,
+    leak_at_run_time::RULE,
     seen_case_held_out::RULE,
     split_overlap::RULE,
     duplicate_id::RULE,
@@ -105,6 +108,7 @@ pub const RULES: &[Rule] = &[
     limit::RULE,
     behaviour::RULE,
     calibration::RULE,
+    leak_reworded::RULE,
     shared_source::RULE,
     missing_input::RULE,
     missing_sibling::RULE,

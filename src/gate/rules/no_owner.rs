@@ -14,12 +14,9 @@ pub const RULE: Rule = Rule {
     summary: "CODEOWNERS names nobody for the policy, the lock or the cases.",
     reason: Reason::Plain("nobody owns the eval files"),
     page: "\
-A waiver or a relabelled case takes effect in the pull request that adds it. What keeps that \
-honest is a review by someone who answers for the set.
-
-Add the files to CODEOWNERS, and the workflow with them, and require a code owner's review on the \
-default branch. `heldout init --owner @who` writes the lines. To work without owners, set \
-`no-owner = \"off\"` under `[rules]`.",
+A waiver takes effect in the change that adds it, and only a review keeps that honest. Add the \
+files and the workflow to CODEOWNERS (`heldout init --owner @who` does), and require a code \
+owner's review.",
     check: Check::Project(check),
 };
 

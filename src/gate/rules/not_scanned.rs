@@ -9,15 +9,11 @@ pub const RULE: Rule = Rule {
     summary: "A text or data file could not be searched for leaks.",
     reason: Reason::Plain("{files} could not be searched for leaks"),
     page: "\
-A check that passes because it could not look is worse than none.
+A check must not pass because it could not look. It fires for what is corrupt, unreadable, past \
+a limit, a Git LFS pointer, left out of a sparse checkout, or a link that leads out or nowhere. \
+In a `warn-only` file it is a warning.
 
-It fires for a file that is corrupt, is a Git LFS pointer, is absent from a sparse checkout, leads \
-out of the repository or to nothing, or is past a limit, and for a folder that cannot be entered. \
-In a `warn-only` file it is a warning. Media, model weights, a PDF that cannot be parsed and a \
-submodule that is not checked out are only listed as skipped.
-
-Make the file readable as the finding says. If no model learns from it, add it to `exclude` in a \
-change of its own, or add an `[[allow]]` with the rule, the file and the reason.",
+Make the file readable. If no model learns from it, add it to `exclude` in a change of its own.",
     check: Check::Leaks(check),
 };
 

@@ -12,16 +12,10 @@ pub const RULE: Rule = Rule {
     summary: "The change weakens the policy, or edits cases in a way that could hide a drop.",
     reason: Reason::Plain("this change loosens the policy"),
     page: "\
-The easiest way to pass a check is to change it. That is sometimes right, and a reviewer should \
-always know.
-
-It fires when a change drops a set, excludes a path, lowers a level, a share or a limit, or narrows \
-what is tracked; when it changes `sealed` or its recipients; when it edits a file and makes it a grader, or edits an eval script that is one; when it removes or relabels a \
-case that the base failed; and when it changes the system and also removes, relabels, rewrites or \
-groups an open case, or drops its `must_pass`.
-
-If the change touches anything besides the policy and the lock, the stricter of the two policies \
-judges it. To loosen the policy, do so in a change of its own.",
+The easiest way to pass a check is to change it, so a reviewer should know. Besides each \
+loosening of the policy, it names an edited file that becomes a grader, an edited eval script \
+that is one, and a failing case that is removed or relabelled. Beside a change to the system, it \
+names any open case that is removed, relabelled, rewritten or grouped, or loses `must_pass`.",
     check: Check::Project(check),
 };
 

@@ -11,14 +11,8 @@ pub const RULE: Rule = Rule {
     summary: "This release name has already read the held-out score, on other contents.",
     reason: Reason::Plain("this release has already read the held-out score"),
     page: "\
-Reading the held-out score, changing something and reading again is tuning on the held-out cases.
-
-It fires when `heldout release NAME` finds a reading under that name of another hash of the set, \
-or of other `watch` files or another `run` line. No score is printed. On the same contents, the recorded answer is \
-repeated.
-
-Give the next candidate a new name. Every reading stays in the lock and counts towards \
-`stale-held-out`.",
+To read the held-out score, change something and read it again is to tune on it. Give the next \
+candidate a new name. Every attempt counts towards `stale-held-out`.",
     check: Check::Set(check),
 };
 

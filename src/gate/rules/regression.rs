@@ -11,18 +11,11 @@ pub const RULE: Rule = Rule {
     summary: "Head is significantly worse than the base.",
     reason: Reason::Plain("a score is significantly worse"),
     page: "\
-A score that is a little lower may be noise, and one that holds overall may hide a broken slice.
+The gated scores are tested on the whole set, on each tag and on the regression cases, and so is \
+the number of errors. A drop that could be chance among so many tests only warns.
 
-It fires when the headline or a metric under `gate.metrics` is significantly worse, on the whole \
-set, on a tag or on the regression cases; when the recall of the rare one of two classes is; or when \
-head errors significantly more often. Where the results have no verdict, each score that may be it \
-counts too, and one whose direction is not known counts either way. The tests are corrected for \
-their number, so an unchanged system is blocked in at most 5% of runs. A worse score that misses \
-the corrected threshold is only a warning.
-
-Look at the broken cases, and fix the change. To accept an intended drop, add a waiver with only \
-`rule = \"regression\"` and a `reason`: it holds for that one change. To always allow a small one, \
-set a `max-drop` in `limits`.",
+Fix the change. To accept one drop, waive this rule. To always allow a small one, set a \
+`max-drop`.",
     check: Check::Scores(check),
 };
 
@@ -32,7 +25,7 @@ const FIX: &str = "Repair what broke. If the drop is intended, add an `[[allow]]
 fn check(set: &SetContext, comparison: &Comparison) -> Vec<Finding> {
     let errors = comparison.more_errors.iter().map(|part| {
         let message = format!(
-            "Head errors or skips significantly more often: on {} against the base's {}.",
+            "With this change, {} end in an error or are skipped, against {} before.",
             count(part.head_errors, &format!("{} case", part.split.name())),
             part.base_errors.unwrap_or(0)
         );
@@ -41,7 +34,7 @@ fn check(set: &SetContext, comparison: &Comparison) -> Vec<Finding> {
     let never_predicted = comparison.never_predicted.iter().map(|score| {
         let (class, split) = (code(score.class.as_deref().unwrap_or_default()), score.split.name());
         Finding::new(
-            format!("Head predicts {class} for no {split} case, so it has no precision."),
+            format!("With this change, the system answers {class} for no {split} case."),
             FIX,
         )
     });

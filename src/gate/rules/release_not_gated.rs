@@ -8,16 +8,11 @@ pub const RULE: Rule = Rule {
     id: "release-not-gated",
     level: Level::Error,
     kind: RuleKind::Other,
-    summary: "A tag or release has no passing reading of the held-out score.",
+    summary: "A tag or release has not passed on the held-out cases.",
     reason: Reason::Plain("this release has not passed the release gate"),
     page: "\
-Pull requests are judged on the open cases, which the team has tuned on. What ships should have \
-passed on the held-out ones too.
-
-It fires when the action runs on a tag or a release, and the lock has no passing reading of this \
-hash of the set, these `watch` files and this `run` line.
-
-Run `heldout release NAME`, commit the lock, and tag that commit.",
+What ships should have passed on the held-out cases, with these `watch` files and this `run` \
+line. Run `heldout release NAME`, commit the lock, and tag that commit.",
     check: Check::Set(check),
 };
 

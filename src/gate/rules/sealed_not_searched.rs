@@ -11,12 +11,9 @@ pub const RULE: Rule = Rule {
     summary: "There are sealed cases, and no key to search for them with.",
     reason: Reason::Plain("the sealed cases were not searched for"),
     page: "\
-Without the key, heldout cannot tell whether a sealed case is in a prompt or in training data. It \
-still checks the version, the share, the ids and the scores.
-
-In the action it is an error, unless GitHub withholds secrets from the run, as it does for a fork \
-and for Dependabot. Give the action the input `key`. If only the default branch is to have the \
-key, set this rule's level to `warning`.",
+In the action it is an error, unless GitHub withholds secrets from the run, as for a fork and \
+for Dependabot. Give the action the input `key`. If only the default branch is to have the key, \
+set this rule to `warning`.",
     check: Check::Leaks(check),
 };
 

@@ -17,15 +17,11 @@ pub const RULE: Rule = Rule {
         several: "{n} held-out cases have been seen before",
     },
     page: "\
-What a team has tuned on stays tuned on. Marking a case as held out again, giving it a new id or \
-deleting its leaked copy does not unlearn it.
+A new mark or id does not undo tuning. A case was seen if it was open in any set, if this change \
+removes its copy from a scanned file, if it was deleted while leaked, or if `bump` found it in \
+an earlier version of a file.
 
-It fires when a held-out case was open at an earlier version, under any id and in any set, or \
-when this change removes a copy of it that a model could learn from on the base, as moving a row \
-from a training file into the set does. It also fires for a case that was deleted while it was leaked, or that `bump` \
-found in an earlier version of a file.
-
-Run `heldout retire ID`, and hold out a fresh case in its place with `heldout rotate`.",
+Run `heldout retire ID`, and hold out a fresh case with `heldout rotate`.",
     check: Check::Project(check),
 };
 

@@ -14,15 +14,9 @@ pub const RULE: Rule = Rule {
         several: "{n} held-out cases share their source",
     },
     page: "\
-A case whose passage the model was tuned on is easier than one about a passage it has never met, \
-even with a new question.
-
-It fires when a held-out case's passage or long answer is in a scanned file without its question, \
-or another case's question about that passage is, or when its `group` or its passage is also an \
-open case's.
-
-Keep the cases of one source on one side, by retiring the held-out ones. If the file is the \
-knowledge base that the system is meant to answer from, add it to `exclude`.",
+A case is easier if the model was tuned on its passage, even with another question. Keep the \
+cases of one source on one side, by retiring the held-out ones. If the file is the knowledge \
+base that the system answers from, add it to `exclude`.",
     check: Check::Leaks(check),
 };
 

@@ -14,12 +14,11 @@ pub const RULE: Rule = Rule {
         several: "{n} held-out cases are also open cases",
     },
     page: "\
-Whoever tunes on the open case tunes on its held-out twin too. The two may be in different sets, \
-and the copy may be in any field of the open case, such as its few-shot examples.
+Whoever tunes on the open case tunes on its twin. The two may be in different sets, and the copy \
+in any field.
 
-Run `heldout retire ID` on the held-out case. If this change adds the twin and nobody has tuned on \
-it, remove that instead. If the two are really different, add an `[[allow]]` with the rule, the \
-held-out case and the reason.",
+Run `heldout retire ID`, or remove a twin that nobody has tuned on. Waive it if they really \
+differ.",
     check: Check::Leaks(check),
 };
 

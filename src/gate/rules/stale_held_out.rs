@@ -8,16 +8,11 @@ pub const RULE: Rule = Rule {
     id: "stale-held-out",
     level: Level::Warning,
     kind: RuleKind::Other,
-    summary: "Cases have been held out for too long, or through too many readings.",
+    summary: "Cases have been held out for too long, or through too many releases.",
     reason: Reason::Plain("the held-out cases are due for rotation"),
     page: "\
-Every release that is chosen by its held-out score fits those cases a little, and real traffic \
-drifts away from them.
-
-It fires when cases have been held out for over `stale-after-days` (180) or through over \
-`stale-after-readings` (10) readings.
-
-Run `heldout rotate --from FILE` with fresh cases. It retires the oldest first.",
+Each release that is chosen by its held-out score fits those cases a little, and real traffic \
+drifts. Run `heldout rotate --from FILE` with fresh cases.",
     check: Check::Set(check),
 };
 
@@ -40,11 +35,11 @@ fn check(context: &Context, set: &SetContext) -> Vec<Finding> {
         return Vec::new();
     };
     let message = format!(
-        "{} has {}; the oldest has been through {} and {}.",
+        "{} has {}. The oldest has been held out for {} and {}.",
         code(set.name()),
         count(stale.len(), "stale held-out case"),
         count(days(oldest), "day"),
-        count(readings(oldest), "reading"),
+        count(readings(oldest), "release"),
     );
     let fix = "Swap in fresh cases with `heldout rotate --from FILE`.";
     vec![Finding::new(message, fix).in_set(set.name()).in_file(context.project.lock_file)]

@@ -10,13 +10,8 @@ pub const RULE: Rule = Rule {
     summary: "The watched files changed after head's results were recorded.",
     reason: Reason::Plain("the results are older than the code"),
     page: "\
-Results that are older than the last edit to a prompt score something other than this change.
-
-It fires when the fingerprint of the `watch` files in head's results is not that of the files now. \
-No score is printed.
-
-Run the eval again. If it fires for edits that cannot move a score, name the files that can in the \
-set's `watch`: by default every tracked file counts.",
+Such results score something other than this change. Run the eval again. If the edit cannot move \
+a score, name the files that can in `watch`.",
     check: Check::Scores(check),
 };
 

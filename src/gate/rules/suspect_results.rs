@@ -10,14 +10,11 @@ pub const RULE: Rule = Rule {
     summary: "The results look like an outage or a broken set-up, and not like a score.",
     reason: Reason::Plain("the results look like an outage"),
     page: "\
-Many scripts record a call that failed as a wrong answer. A base that got no answers then makes any \
-change look better, and two sides that got none look unchanged.
+Many scripts record a failed call as a wrong answer, and a base with no answers makes any change \
+look better. It fires when the base fails all of ten or more cases that it already had, or both \
+sides fail all.
 
-It fires when the base fails every one of ten or more cases that it already had, or when both sides \
-fail every open case. The base's scores are not shown, and `heldout run` does not reuse such results.
-
-Fix the cause, and run the eval again. If the base really fails them all, or cannot be run at all, \
-add a waiver with only `rule = \"suspect-results\"` and a `reason`: it holds for that one change.",
+Fix the cause, and run again. If the base really fails, waive this rule for one change.",
     check: Check::Scores(check),
 };
 

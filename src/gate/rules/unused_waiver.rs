@@ -10,13 +10,7 @@ pub const RULE: Rule = Rule {
     summary: "An `[[allow]]` in the policy matches no finding.",
     reason: Reason::Plain("a waiver matches nothing"),
     page: "\
-A waiver that has outlived its finding would hide the next real one in the same place.
-
-A waiver matches a finding with the same rule and case, and for a finding in a scanned file, the \
-same file. One that names only `regression`, `limit` or `calibration` accepts a drop in quality, \
-and holds only for the change that adds it, and for the release that ships that change.
-
-Remove the waiver, or correct its case or file.",
+It would hide the next real finding in its place. Remove it, or correct its case or file.",
     check: Check::Waivers(check),
 };
 

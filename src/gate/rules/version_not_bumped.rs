@@ -12,17 +12,12 @@ pub const RULE: Rule = Rule {
     summary: "The cases or graders changed, and the version in the lock did not go up.",
     reason: Reason::Plain("the eval set needs a new version"),
     page: "\
-A score means nothing without the set that it was measured on. The version names that set, so \
-two scores under one version must come from the same cases and graders.
+Two scores under one version must come from the same cases and graders. It also fires when the \
+version went down; when the lock has conflict markers, forgets what the base's lock knows, or \
+lacks a leaked case that this change removes; and when a sealed set has a held-out case in the \
+clear.
 
-It fires when the lock's hash is not the hash of the cases, when the hash differs from the base's \
-and the version is not higher, or when the version went down. It also fires when the lock has \
-merge conflict markers, has forgotten an open case or a reading that the base's lock knows, or \
-does not record a leaked case that this change removes, and when a sealed set has a held-out case \
-in the clear.
-
-Run `heldout bump` and commit the lock. If you did not mean to change the set, `heldout diff` \
-shows what changed. Where a `pull-from` file changed, run `heldout pull` instead.",
+Run `heldout bump`, or `heldout pull` where a `pull-from` file changed, and commit the lock.",
     check: Check::Set(check),
 };
 

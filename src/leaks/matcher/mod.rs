@@ -26,6 +26,7 @@ mod ids;
 mod records;
 mod overlaps;
 mod edits;
+mod asked;
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
@@ -33,6 +34,7 @@ use std::sync::{Mutex, PoisonError};
 use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 
+pub use asked::Asked;
 pub use edits::pair_edits;
 pub(crate) use evidence::{Evidence, Pieces, share_of};
 use ids::Ids;

@@ -23,6 +23,7 @@ use collect::{AllMatches, FileMatches};
 pub use unpack::{is_named_as_media, may_be_absent};
 
 use super::matcher::{MatchKind, Matcher};
+use super::reworded::{Finder, Rewordings};
 use crate::text::{Place, WordChange};
 
 /// Something to search, and what a report calls it.
@@ -89,18 +90,37 @@ pub struct Outcome {
     pub bytes: u64,
     pub skipped: Vec<Skipped>,
     pub unread: Vec<Unread>,
+    /// None where no file was searched for rewordings.
+    pub reworded: Option<Rewordings>,
 }
 
-/// Files are searched in parallel, and so are the chunks of each.
-pub fn scan(matcher: &Matcher, mut targets: Vec<Target>, options: &Options) -> Outcome {
+/// Says of a file's name whether the file is wanted.
+pub type Files<'a> = dyn Fn(&str) -> bool + Send + Sync + 'a;
+
+/// Files are searched in parallel, and so are the chunks of each. The `Finder` is given the text of
+/// its files too.
+pub(super) fn scan(
+    matcher: &Matcher,
+    reworded: Option<(&Finder, &Files)>,
+    mut targets: Vec<Target>,
+    options: &Options,
+) -> Outcome {
     targets.sort_by(|a, b| a.name.cmp(&b.name));
     let progress = Progress::new(&targets, options.progress);
     let total = Mutex::new(AllMatches::default());
     let margin = chunks::margin(matcher.longest_pattern());
     targets.into_par_iter().with_max_len(16).for_each(|Target { name, origin }| {
         let found_in_file = Mutex::new(FileMatches::default());
-        let search =
-            |chunk: Chunk| collect::search(matcher, &chunk, options.reveal, &found_in_file);
+        let finder = reworded.filter(|(_, files)| files(&name)).map(|(finder, _)| finder);
+        let search = |chunk: Chunk| {
+            collect::search(matcher, &chunk, options.reveal, &found_in_file);
+            if let Some(finder) = finder {
+                for it in [Some(&chunk), chunk.in_legacy_encoding().as_ref()].into_iter().flatten()
+                {
+                    finder.add(&name, &it.bytes, &it.own, it.locator());
+                }
+            }
+        };
         let status = search_in_parallel(search, |each| {
             unpack::read(matcher, &name, origin, &mut Chunker::new(margin, each), &progress)
         });

@@ -1,6 +1,6 @@
 //! What a report says, apart from how it is rendered. Text here is raw: the renderers escape it.
 
-use crate::report::Piece;
+use crate::report::{History, Piece};
 
 #[derive(Clone, Debug)]
 pub enum Block {
@@ -11,6 +11,9 @@ pub enum Block {
         remark: Text,
     },
     Paragraph(Text),
+    /// A paragraph whose lines stay apart.
+    Lines(Vec<Text>),
+    Chart(History),
     /// Small text at the end.
     Footer(Text),
     Table {

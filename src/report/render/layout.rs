@@ -56,7 +56,7 @@ pub fn document(report: &Report, rules: &[RuleHelp]) -> Vec<Block> {
 }
 
 /// Notes in a row that begin with "- " are one list.
-fn notes(notes: &[String]) -> Vec<Block> {
+pub fn notes(notes: &[String]) -> Vec<Block> {
     let runs = notes.chunk_by(|a, b| a.starts_with("- ") && b.starts_with("- "));
     let block = |run: &[String]| match run[0].starts_with("- ") {
         true => Block::List(run.iter().map(|item| item[2..].into()).collect()),
@@ -86,13 +86,22 @@ fn preexisting(number: usize, noun: &str, blocks: Vec<Block>) -> Option<Block> {
 pub fn failure(error: &str) -> Vec<Block> {
     let decision = "Blocked: the check could not run.".into();
     let headline = Block::Headline { tone: Tone::Bad, decision, remark: Text::new() };
-    let lines = error.lines().filter(|line| !line.trim().is_empty());
-    std::iter::once(headline).chain(lines.map(|line| Block::Paragraph(line.into()))).collect()
+    const MOST_LINES: usize = 12;
+    let mut lines =
+        Vec::from_iter(error.lines().filter(|line| !line.trim().is_empty()).map(Text::from));
+    let rest = lines.split_off(lines.len().min(MOST_LINES));
+    let rest = (!rest.is_empty()).then(|| Block::Details {
+        summary: count(rest.len(), "more line"),
+        in_terminal: true,
+        blocks: vec![Block::List(rest)],
+    });
+    [headline, Block::Lines(lines)].into_iter().chain(rest).collect()
 }
 
 fn set_blocks(report: &Report, set: &SetReport, show_why_not_compared: bool) -> Vec<Block> {
-    let mut blocks = vec![Block::Paragraph(set_line(set))];
+    let mut blocks = vec![Block::Paragraph(set_line(set, true))];
     blocks.extend(scores::blocks(set, show_why_not_compared));
+    blocks.extend(set.history.clone().filter(|it| it.releases.len() > 1).map(Block::Chart));
     let lines = change_lines(&set.changes);
     if lines.is_empty() {
         return blocks;
@@ -141,7 +150,7 @@ fn skipped(scanned: &Scanned, command: Command) -> Option<Block> {
 fn footer(report: &Report) -> Option<Block> {
     let short = |commit: &str| code(commit.chars().take(7).collect::<String>());
     let mut parts = Vec::new();
-    if let Some(Scanned { files, bytes, skipped }) = &report.scanned {
+    if let Some(Scanned { files, bytes, skipped, .. }) = &report.scanned {
         let size = indicatif::DecimalBytes(*bytes);
         parts.push(format!("{} scanned ({size})", count(*files, "file")));
         let files = some_of(skipped.iter().map(|skipped| &skipped.file), MAX_FILES_IN_FOOTER);
@@ -228,18 +237,19 @@ fn files(findings: &[&Finding]) -> String {
 }
 
 /// "support v7 → v8 (3fa9c1d2) · 6 added, 1 edited · 28 of 112 held out (25%)"
-fn set_line(set: &SetReport) -> Text {
-    let mut line = Text::new().name(&set.name).plain(" ");
+pub fn set_line(set: &SetReport, with_hash: bool) -> Text {
+    let mut line = Text::new().plain(if with_hash { "" } else { "Eval set " }).name(&set.name);
     if let Some(version) = set.version {
         line = match set.base.as_ref().and_then(|base| base.version) {
             Some(was) if was != version => {
-                line.plain(format!("v{was} → ")).strong(format!("v{version}"))
+                line.plain(format!(" v{was} → ")).strong(format!("v{version}"))
             }
-            _ => line.plain(format!("v{version}")),
-        }
-        .plain(" ");
+            _ => line.plain(format!(" v{version}")),
+        };
     }
-    line = line.plain("(").name(set.hash.chars().take(8).collect::<String>()).plain(")");
+    if with_hash {
+        line = line.plain(" (").name(set.hash.chars().take(8).collect::<String>()).plain(")");
+    }
     if let Some(change_counts) = change_counts(&set.changes) {
         line = line.plain(format!(" · {change_counts}"));
     } else if set.base.as_ref().is_some_and(|base| base.hash == set.hash) {

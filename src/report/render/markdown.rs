@@ -5,7 +5,7 @@
 
 use super::document::{Block, Style, Text, Tone};
 use super::inert::one_line;
-use super::{Format, layout};
+use super::{Format, chart, layout, summary};
 use crate::report::{Report, RuleHelp};
 use crate::text::code;
 
@@ -40,7 +40,7 @@ pub fn comment(report: &Report, rules: &[RuleHelp]) -> String {
 
 /// The report, with its lists cut short enough to fit.
 pub fn within(bytes: usize, report: &Report, rules: &[RuleHelp]) -> String {
-    render(&layout::document(report, rules), bytes)
+    render(&summary::document(report, rules), bytes)
 }
 
 /// Shown in place of a report when the check could not run.
@@ -66,24 +66,8 @@ fn render(blocks: &[Block], bytes: usize) -> String {
 }
 
 impl Renderer {
-    /// Neighbouring details share one collapsed section, so that they take one line.
     fn blocks(self, blocks: &[Block]) -> Vec<String> {
-        let both_fold = |a: &Block, b: &Block| a.is_collapsed() && b.is_collapsed();
-        let draw = |run: &[Block]| match run {
-            [only] => self.block(only),
-            _ => {
-                let (mut summaries, mut body) = (Vec::new(), Vec::new());
-                for block in run {
-                    if let Block::Details { summary, blocks, .. } = block {
-                        summaries.push(summary.as_str());
-                        body.push(self.text(&Text::new().strong(summary)));
-                        body.extend(self.blocks(blocks));
-                    }
-                }
-                collapsed(&summaries.join(" · "), &body.join("\n\n"))
-            }
-        };
-        blocks.chunk_by(both_fold).map(draw).collect()
+        blocks.iter().map(|block| self.block(block)).collect()
     }
 
     fn block(self, block: &Block) -> String {
@@ -94,31 +78,31 @@ impl Renderer {
                 line.trim_end().to_owned()
             }
             Block::Paragraph(text) => self.text(text),
+            // Two spaces at the end of a line break it.
+            Block::Lines(lines) => {
+                Vec::from_iter(lines.iter().map(|it| self.text(it))).join("  \n")
+            }
+            Block::Chart(history) => {
+                format!("{}\n\n{}", self.text(&chart::legend(history)), chart::mermaid(history))
+            }
             Block::Footer(text) => format!("<sub>{}</sub>", self.text(text)),
             Block::Table { header, rows } => self.table(header, rows),
             Block::List(items) => self.list(items),
             Block::Problem { tone, rule, items, fix } => self.problem(*tone, rule, items, fix),
             Block::Details { summary, blocks, .. } => {
-                collapsed(summary, &self.blocks(blocks).join("\n\n"))
+                let mut shown =
+                    self.blocks(&blocks[..blocks.len().min(self.items.saturating_mul(20))]);
+                shown
+                    .extend((shown.len() < blocks.len()).then(|| TRUNCATED_NOTE.trim().to_owned()));
+                collapsed(summary, &shown.join("\n\n"))
             }
             Block::Divider => "---".to_owned(),
         }
     }
 
     fn problem(self, tone: Tone, rule: &str, items: &[Text], fix: &Text) -> String {
-        // Errors come directly under the headline, so they need no icon.
-        let (icon, unfolded) = if tone == Tone::Bad { ("", 5) } else { (icon(tone), 3) };
-        let title = format!("{icon}{}", self.text(&Text::new().strong(rule)));
-        let fix = format!("**Fix:** {}", self.text(fix));
-        match (items, items.split_at_checked(self.items.min(unfolded))) {
-            // Two spaces at the end of a line break it.
-            ([only], _) => format!("{title} · {}  \n{fix}", self.text(only)),
-            (_, Some((first, rest))) if !rest.is_empty() => {
-                let rest = collapsed(&format!("{} more", rest.len()), &self.list(rest));
-                format!("{title}\n{}\n\n{rest}\n\n{fix}", self.list(first))
-            }
-            _ => format!("{title}\n{}\n\n{fix}", self.list(items)),
-        }
+        let title = format!("{}{}", icon(tone), self.text(&Text::new().strong(rule)));
+        format!("{title}\n{}\n\n**Fix:** {}", self.list(items), self.text(fix))
     }
 
     fn list(self, items: &[Text]) -> String {

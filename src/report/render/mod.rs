@@ -6,8 +6,11 @@
 mod document;
 mod inert;
 mod problems;
+mod table;
 mod scores;
+mod chart;
 mod layout;
+mod summary;
 
 pub mod terminal;
 pub mod markdown;

@@ -44,7 +44,7 @@ impl<'a> FindingGroup<'a> {
             message += &format!(" The same goes for {}.", some_of(others, MAX_IDS));
         }
         if self.first.new == Some(false) && self.first.level == Level::Error {
-            message += " The base has this too.";
+            message += " This was so before this change.";
         }
         message
     }

@@ -1,8 +1,11 @@
 //! Base against head: the table, and what it means.
 
+use std::collections::BTreeSet;
+
 use super::document::{Block, Text};
+use super::table::{self, label, remark};
 use crate::report::{
-    CalibrationReport, ComparisonReport, Doubt, Estimate, Failure, Label, Report, Score,
+    CalibrationReport, ComparisonReport, Estimate, Failure, Label, Report, Requests, Score,
     ScoredPart, ScoredSplit, SetReport, Unit,
 };
 use crate::text::{code, count, some_of};
@@ -43,7 +46,7 @@ fn outcome(comparison: &ComparisonReport) -> Option<String> {
     let Some(own) = headline.label else {
         return Some(match headline.base {
             Some(_) => format!("the {} is {}", headline.metric_in_words(), remark(headline)),
-            None => "no base to compare with".to_owned(),
+            None => "nothing to compare with".to_owned(),
         });
     };
     let others = || comparison.scores.iter().skip(1);
@@ -63,6 +66,14 @@ fn outcome(comparison: &ComparisonReport) -> Option<String> {
     })
 }
 
+/// The scores that say something. One of no case or of one case does not, unless it is the headline.
+pub fn telling(comparison: &ComparisonReport) -> impl Iterator<Item = &Score> {
+    let is_defined = |it: Estimate| it.estimate.is_some();
+    let tells =
+        move |it: &&Score| it.cases > 1 && is_defined(it.head) && it.base.is_none_or(is_defined);
+    comparison.scores.iter().take(1).chain(comparison.scores.iter().skip(1).filter(tells))
+}
+
 pub fn blocks(set: &SetReport, show_why_not_compared: bool) -> Vec<Block> {
     let comparison = &set.comparison;
     let mut blocks = Vec::new();
@@ -70,18 +81,21 @@ pub fn blocks(set: &SetReport, show_why_not_compared: bool) -> Vec<Block> {
         let why = format!(": {}.", why.trim_end_matches('.'));
         blocks.push(Block::Paragraph(Text::new().strong("Not compared").prose(why)));
     }
+    let is_slice =
+        |it: &Score| it.tag().is_some() || it.class.is_some() && it.class != comparison.positive;
+    let is_headline = |it: &Score| std::ptr::eq(it, &comparison.scores[0]);
     let (mut main, mut slices): (Vec<_>, Vec<_>) =
-        comparison.scores.iter().partition(|score| score.tag().is_none());
+        telling(comparison).partition(|it| is_headline(it) || !is_slice(it));
     if let Some(&headline) = main.first() {
         slices.sort_by_key(|score| score.label != Some(Label::Worse));
         let worse = slices.iter().take_while(|score| score.label == Some(Label::Worse)).count();
         main.extend(slices.drain(..worse.min(FEW)));
         main.sort_by_key(|score| rank(score, headline, comparison));
         main.truncate(MAX_ROWS);
-        blocks.push(table(set, title(set, headline), &main));
+        blocks.push(table::in_full(set, title(set, headline), &main));
         let sentences = [
             passes(comparison, headline),
-            fixed_and_broken(comparison),
+            fixed_and_broken(&[comparison]),
             errors(comparison),
             detectable(comparison, headline),
         ];
@@ -89,14 +103,15 @@ pub fn blocks(set: &SetReport, show_why_not_compared: bool) -> Vec<Block> {
         blocks
             .extend((!sentences.is_empty()).then(|| Block::Paragraph(sentences.join(" ").into())));
     }
+    blocks.extend(comparison.requests.map(|it| Block::Footer(requests(it).into())));
     blocks.extend(comparison.caveats.iter().map(|caveat| Block::Paragraph(caveat.into())));
     if !slices.is_empty() {
         let summary = match slices.len() {
-            all if all > MAX_ROWS => format!("{MAX_ROWS} of {all} scores by tag"),
-            all => format!("{} by tag", count(all, "score")),
+            all if all > MAX_ROWS => format!("{MAX_ROWS} of {all} scores by tag or label"),
+            all => format!("{} by tag or label", count(all, "score")),
         };
         slices.truncate(MAX_ROWS);
-        let by_tag = vec![table(set, "Tag".to_owned(), &slices)];
+        let by_tag = vec![table::in_full(set, String::new(), &slices)];
         blocks.push(Block::Details { summary, in_terminal: slices.len() <= 12, blocks: by_tag });
     }
     blocks.extend(comparison.calibration.as_ref().map(calibration));
@@ -111,6 +126,21 @@ pub fn blocks(set: &SetReport, show_why_not_compared: bool) -> Vec<Block> {
         }
     }
     blocks
+}
+
+/// What was not looked at must not read as clean.
+fn requests(Requests { rows, recorded, partly_searched }: Requests) -> String {
+    let all = count(rows, "row");
+    let searched = format!("The requests of {recorded} of {all} were searched for cases");
+    match (recorded, partly_searched) {
+        (0, _) => format!(
+            "No request was searched for cases: none of the {all} of results says what was sent."
+        ),
+        (_, 0) => format!("{searched}."),
+        _ => {
+            format!("{searched}, {partly_searched} of them not for sealed or newer held-out ones.")
+        }
+    }
 }
 
 fn failure(Failure { case, input, expected, output }: &Failure) -> [Block; 2] {
@@ -160,31 +190,33 @@ fn passes(comparison: &ComparisonReport, headline: &Score) -> Option<String> {
         .then(|| format!("Passing: {} → {}.", of_all(base), of_all(head)))
 }
 
-/// "8 fixed, 3 of them pasted into `system.md` by this change · 1 broken: `T-011`."
-fn fixed_and_broken(comparison: &ComparisonReport) -> Option<String> {
-    let ComparisonReport { fixed, broken, fixed_by_example: shown, .. } = comparison;
-    if fixed.is_empty() && broken.is_empty() {
+/// "Newly failing: 1 case (`T-011`). Newly passing: 8, of which 3 are copied into `system.md`."
+pub fn fixed_and_broken(comparisons: &[&ComparisonReport]) -> Option<String> {
+    let broken = Vec::from_iter(comparisons.iter().flat_map(|it| &it.broken));
+    let fixed: usize = comparisons.iter().map(|it| it.fixed.len()).sum();
+    if fixed + broken.len() == 0 {
         return None;
     }
-    let mut sentence = format!("{} fixed", fixed.len());
-    for is_new in [true, false] {
-        let mut files: Vec<_> = shown.iter().filter(|s| s.new == is_new).map(|s| &s.file).collect();
-        let how_many = match files.len() {
-            0 => continue,
-            all if all == fixed.len() => String::new(),
-            some => format!("{some} of them "),
+    let failing = match broken.len() {
+        0 => "none".to_owned(),
+        1..=FEW => some_of(broken, FEW),
+        all => format!("{all} cases ({})", some_of(broken, 3)),
+    };
+    let mut passing = if fixed == 0 { "none".to_owned() } else { count(fixed, "case") };
+    let shown = Vec::from_iter(comparisons.iter().flat_map(|it| &it.fixed_by_example));
+    if !shown.is_empty() {
+        let files =
+            BTreeSet::from_iter(shown.iter().map(|it| &it.file).filter(|it| !it.is_empty()));
+        let how = match (shown.iter().all(|it| it.new), some_of(&files, 2)) {
+            _ if files.is_empty() => "sent with the answer".to_owned(),
+            (true, files) => format!("pasted into {files} by this change"),
+            (false, files) => format!("copied in {files}"),
         };
-        files.sort_unstable();
-        files.dedup();
-        sentence += &match (is_new, some_of(files, 2)) {
-            (true, files) => format!(", {how_many}pasted into {files} by this change"),
-            (false, files) => format!(", {how_many}shown to the model in {files}"),
-        };
+        let some =
+            if shown.len() == fixed { String::new() } else { format!("{} of them ", shown.len()) };
+        passing += &format!(", {some}{how}");
     }
-    Some(match broken.len() {
-        some @ 1..=FEW => format!("{sentence} · {some} broken: {}.", some_of(broken, FEW)),
-        other => format!("{sentence} · {other} broken."),
-    })
+    Some(format!("Newly failing: {failing}. Newly passing: {passing}."))
 }
 
 fn errors(comparison: &ComparisonReport) -> Option<String> {
@@ -237,7 +269,7 @@ fn calibration(CalibrationReport { limit, bins, failed }: &CalibrationReport) ->
             (Unit::Share.value(Some(bin.probability)), Unit::Share.estimate(bin.observed));
         [bin.range(), bin.rows.to_string(), said, seen, verdict.to_owned()].map(Text::from).to_vec()
     });
-    let header = ["Probability", "Rows", "Said", "Observed (95%)", ""].map(Text::from).to_vec();
+    let header = ["Probability", "Rows", "Said", "Observed", ""].map(Text::from).to_vec();
     let limit = Unit::Share.amount(*limit);
     Block::Details {
         summary: match failed.len() {
@@ -247,135 +279,4 @@ fn calibration(CalibrationReport { limit, bins, failed }: &CalibrationReport) ->
         in_terminal: true,
         blocks: vec![Block::Table { header, rows: rows.collect() }],
     }
-}
-
-/// A score's label, or what stands in for one.
-fn remark(score: &Score) -> &'static str {
-    let change = score.difference.and_then(|difference| difference.estimate);
-    match (score.unproven, score.label) {
-        (Some(Doubt::Errors), _) => "no clear change once errors count against head",
-        (Some(Doubt::Shown), _) => "no clear change beyond the cases shown to the model",
-        (Some(Doubt::Relabelled), _) => "no clear change beyond the relabelled cases",
-        (Some(Doubt::SameInput), _) => "no clear change once each input counts once",
-        (None, Some(own)) => label(own),
-        (None, None) => change.map_or("", |change| if change > 0.0 { "higher" } else { "lower" }),
-    }
-}
-
-fn label(label: Label) -> &'static str {
-    match label {
-        Label::Better => "better",
-        Label::Worse => "worse",
-        Label::NoClearChange => "no clear change",
-    }
-}
-
-/// Characters on each side of zero in the plot of an interval.
-const HALF_WIDTH: usize = 6;
-
-fn table(set: &SetReport, title: String, scores: &[&Score]) -> Block {
-    let has_base = scores.iter().any(|score| score.base.is_some());
-    let base = match set.base.as_ref().and_then(|base| base.name.as_ref()) {
-        Some(name) if name.len() <= 24 => code(name),
-        _ => "Base".to_owned(),
-    };
-    let header = match has_base {
-        true => vec![&title, &base, "Head", "Change (95%)", ""],
-        false => vec![&title, "Head (95%)"],
-    };
-    let row = |score: &&Score| {
-        let (name, head) =
-            (row_name(set, score).into(), estimate_cell(&score.unit.estimate(score.head)));
-        if !has_base {
-            return vec![name, head];
-        }
-        let plot = score.difference.and_then(|one| plot(one, axis_limit(score, scores)));
-        let plot = Text::new().name(plot.unwrap_or_default());
-        vec![
-            name,
-            score.base.map_or("–".into(), |base| estimate_cell(&score.unit.estimate(base))),
-            head,
-            score
-                .difference
-                .map_or("–".into(), |change| estimate_cell(&score.unit.change(change))),
-            match score.label {
-                None if remark(score).is_empty() => plot,
-                None | Some(Label::NoClearChange) => plot.cell_break().plain(remark(score)),
-                Some(clear) => plot.cell_break().strong(label(clear)),
-            },
-        ]
-    };
-    let header = header.into_iter().map(Text::from).collect();
-    Block::Table { header, rows: scores.iter().map(row).collect() }
-}
-
-/// The estimate, with its interval under it, so that a row is narrow enough not to wrap.
-fn estimate_cell(text: &str) -> Text {
-    match text.find(" (") {
-        Some(at) => Text::from(&text[..at]).cell_break().small(&text[at + 1..]),
-        None => text.into(),
-    }
-}
-
-fn row_name(set: &SetReport, score: &Score) -> String {
-    let (comparison, cases) = (&set.comparison, count(score.cases, "case"));
-    let metric = score.metric_in_words();
-    let is_headline = |headline: &Score| headline.metric == score.metric;
-    let all = comparison.scores.first().map_or(0, |headline| headline.cases);
-    let slice = match (score.slice.as_deref(), score.tag(), score.split) {
-        (_, Some(tag), ScoredSplit::Open) => format!("{}, {cases}", code(tag)),
-        (_, Some(tag), ScoredSplit::HeldOut) => format!("held out, {}, {cases}", code(tag)),
-        (_, None, ScoredSplit::HeldOut) => format!("held out, {cases}"),
-        (Some("regression"), ..) => count(score.cases, "regression case"),
-        (Some("unshown"), ..) => {
-            let shown = count(all.saturating_sub(score.cases), "case");
-            return format!("Without the {shown} shown to the model");
-        }
-        (Some("unedited"), ..) => {
-            return format!(
-                "Without the {}",
-                count(all.saturating_sub(score.cases), "relabelled case")
-            );
-        }
-        _ if score.cases < all => return capitalised(&format!("{metric}, {cases}")),
-        _ => return capitalised(&metric),
-    };
-    match comparison.scores.first().is_some_and(is_headline) && score.split == ScoredSplit::Open {
-        true => capitalised(&slice),
-        false => capitalised(&format!("{metric}, {slice}")),
-    }
-}
-
-fn capitalised(text: &str) -> String {
-    let mut rest = text.chars();
-    rest.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(rest).collect()
-}
-
-/// Rows of one metric share a scale, so that their plots can be compared.
-fn axis_limit(score: &Score, all: &[&Score]) -> f64 {
-    all.iter()
-        .filter(|other| other.metric == score.metric)
-        .filter_map(|other| other.difference)
-        .flat_map(|difference| [difference.low, difference.estimate, difference.high])
-        .flatten()
-        .fold(f64::MIN_POSITIVE, |limit, x| x.abs().max(limit))
-}
-
-/// The interval on an axis from `-limit` to `limit`: `····━━╋━━●━━━`. It crosses the bar in the
-/// middle exactly when it includes zero.
-fn plot(difference: Estimate, limit: f64) -> Option<String> {
-    let column = |x: f64| {
-        let steps = (x.abs() / limit * HALF_WIDTH as f64).ceil().min(HALF_WIDTH as f64);
-        (HALF_WIDTH as f64 + steps.copysign(x)) as usize
-    };
-    let estimate = column(difference.estimate?);
-    let interval = column(difference.low?)..=column(difference.high?);
-    let mark = |at| match (at == HALF_WIDTH, interval.contains(&at)) {
-        _ if at == estimate => '●',
-        (true, true) => '╋',
-        (true, false) => '│',
-        (false, true) => '━',
-        (false, false) => '·',
-    };
-    Some((0..=2 * HALF_WIDTH).map(mark).collect())
 }

@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::document::{Block, Style, Text, Tone};
 use super::inert::Line;
-use super::{Format, layout};
+use super::{Format, chart, layout};
 
 pub const FORMAT: Format = Format {
     name: "human",
@@ -52,6 +52,8 @@ fn block(block: &Block) -> Vec<Line> {
             vec![line]
         }
         Block::Paragraph(text) => vec![line("", PLAIN, text)],
+        Block::Lines(lines) => lines.iter().map(|text| line("", PLAIN, text)).collect(),
+        Block::Chart(history) => self::block(&chart::rows(history)),
         Block::Footer(text) => vec![line("", PLAIN.dimmed(), &without_backticks(text))],
         Block::Table { header, rows } => table(header, rows),
         Block::List(items) => items.iter().map(|item| line(INDENT, PLAIN, item)).collect(),

@@ -10,6 +10,7 @@ mod limits;
 mod metrics;
 mod outcomes;
 mod part;
+mod sent;
 mod measurement;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ pub use limits::LimitFailure;
 use metrics::Metrics;
 pub use outcomes::{OUTAGE, Outcome, all_failed, outcomes};
 use part::Part;
+pub use sent::{How, SentCases};
 
 use super::results::{Cell, ProblemKind, Results, ResultsProblem, Scope};
 use crate::evalset::CaseSet;
@@ -74,6 +76,7 @@ pub struct Comparison {
     pub never_predicted: Vec<Score>,
     pub limit_failures: Vec<LimitFailure>,
     pub behaviour: Vec<BehaviourFailure>,
+    pub sent: SentCases,
     /// A rare class and its share, where the results have no predictions to judge it by.
     pub unjudged_class: Option<(String, f64)>,
     /// Whether the base passed the cases that this change edits or removes, by their old ids.
@@ -115,7 +118,12 @@ impl Comparison {
 }
 
 pub fn compare(inputs: Inputs) -> Comparison {
-    let mut comparison = score(&inputs).unwrap_or_else(Comparison::refused);
+    let sent = SentCases::of(&inputs);
+    let shown = Vec::from_iter(inputs.shown.iter().cloned().chain(sent.shown()));
+    let mut comparison =
+        score(&Inputs { shown: &shown, ..inputs }).unwrap_or_else(Comparison::refused);
+    comparison.report.requests = Some(sent.requests).filter(|it| it.rows > 0);
+    comparison.sent = sent;
     if inputs.scope == Scope::Open {
         let rows = inputs.sides().map(|side| (side.file.clone(), side.held_out_rows(inputs.set)));
         comparison.held_out_rows = rows.filter(|(_, rows)| *rows > 0).collect();

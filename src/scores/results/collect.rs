@@ -9,6 +9,7 @@ use foldhash::quality::FixedState;
 use super::classes::is_expected;
 use super::pairing::Pairing;
 use super::row::{Answer, Guess, Row};
+use super::sent::{self, Request};
 use super::{About, Cell, Classes, Column, Prediction, Results, Run, Stamp, Status};
 use crate::evalset::CaseSet;
 use crate::formats::error_at;
@@ -39,6 +40,8 @@ pub struct Collector<'a> {
     /// The scores whose meaning was guessed.
     guesses: BTreeMap<String, Guess>,
     has_own_verdict: bool,
+    /// The runs that have requests: their positions, and those of their cases with the requests.
+    requests: (Vec<usize>, Vec<(usize, Vec<Request>)>),
 }
 
 impl<'a> Collector<'a> {
@@ -63,6 +66,7 @@ impl<'a> Collector<'a> {
             skipped: false,
             guesses: BTreeMap::new(),
             has_own_verdict: false,
+            requests: Default::default(),
         }
     }
 
@@ -102,6 +106,20 @@ impl<'a> Collector<'a> {
     /// The variants, if some case was run under two of them. Those rows are no repeats.
     pub fn conflicting_variants(&self) -> Option<impl Iterator<Item = String>> {
         self.has_several_variants.then(|| self.variants.keys().map(|parts| parts.join("/")))
+    }
+
+    /// Replaces the requests that the rows had by what they hold.
+    pub fn search_requests(&mut self) {
+        let (positions, requests) = std::mem::take(&mut self.requests);
+        if requests.is_empty() {
+            return;
+        }
+        for (position, sent) in positions.into_iter().zip(sent::search(self.set, &requests)) {
+            if let Some(rows) = &mut self.rows {
+                rows[position].1.sent = Some(sent.clone());
+            }
+            self.results.runs.sent.insert(position, sent);
+        }
     }
 
     pub fn finish(mut self) -> Results {
@@ -149,11 +167,13 @@ impl<'a> Collector<'a> {
 
     /// Adds a row whose case is known.
     pub fn add(&mut self, case: usize, mut row: Row) -> Result<(), String> {
+        let (position, requests) = (self.results.runs.all.len(), std::mem::take(&mut row.requests));
         row.errored_if(row.status == Status::Ran && !is_answered(&row));
         if row.status != Status::Ran {
-            row = Row { status: row.status, ..Row::default() };
+            row = Row { status: row.status, sent: row.sent, ..Row::default() };
         }
         self.check(&row)?;
+        self.requests.extend((!requests.is_empty()).then_some((position, (case, requests))));
         if let Some(rows) = &mut self.rows {
             rows.push((case, row.clone()));
         }
@@ -165,7 +185,7 @@ impl<'a> Collector<'a> {
 
         let prediction = self.prediction(&row);
         let runs = &mut self.results.runs;
-        let position = runs.all.len();
+        runs.sent.extend(row.sent.map(|sent| (position, sent)));
         runs.all.push(Run { case: case as u32, status: row.status, prediction });
         runs.right.set(position, row.is_right.map_or(Cell::Absent, Cell::from));
         runs.probability.set(position, row.probability);

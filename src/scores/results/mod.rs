@@ -9,6 +9,7 @@ mod problem;
 mod pairing;
 mod row;
 mod runs;
+mod sent;
 mod source;
 mod stamp;
 
@@ -21,6 +22,7 @@ pub use pairing::Evidence;
 pub use problem::{ProblemKind, ResultsProblem};
 pub use row::Row;
 pub use runs::{About, Cell, Column, Direction, Prediction, Run, Runs, Status};
+pub use sent::Sent;
 use source::Source;
 pub use stamp::Stamp;
 
@@ -99,6 +101,7 @@ impl Results {
         if let Some(variants) = collector.conflicting_variants() {
             bail!(several_variants(file, variants, chosen, arm));
         }
+        collector.search_requests();
         *rows = collector.rows.take();
         read.map(|()| collector.finish())
     }

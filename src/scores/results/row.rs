@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use super::sent::{Request, Sent};
 use super::{Cell, Direction, Status, answer};
 use crate::evalset::read::{names, read_row};
 use crate::formats::{self, Value};
@@ -28,6 +29,11 @@ pub struct Row {
     /// The provider, prompt or filter, in as many parts as tell it from others.
     #[serde(skip)]
     pub variant: Vec<String>,
+    /// What was sent to the model. It is searched and then dropped.
+    #[serde(skip)]
+    pub requests: Vec<Request>,
+    /// What the requests held. None where the harness recorded none.
+    pub sent: Option<Sent>,
     pub status: Status,
     pub prediction: Option<Answer>,
     /// All that the system said, where the prediction is only a part of that.

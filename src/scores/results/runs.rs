@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::sent::Sent;
 use crate::scores::stats::case_mean;
 
 /// One number of a run, or of a case.
@@ -123,6 +124,8 @@ pub struct Runs {
     pub probability: Column,
     pub cost: Column,
     pub latency_ms: Column,
+    /// What the requests of a run held, by the run's position.
+    pub sent: BTreeMap<usize, Sent>,
     /// The positions of the runs, by case, and where in them each case starts.
     order: Vec<u32>,
     starts: Vec<u32>,

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::collect::Collector;
 use super::row::{Answer, Row, measure, score};
 use super::source::Source;
-use super::{About, Cell, Prediction, Results, ResultsProblem, Scope, Status};
+use super::{About, Cell, Prediction, Results, ResultsProblem, Scope, Sent, Status};
 use crate::evalset::CaseSet;
 use crate::formats::Value;
 use crate::project::own_files::STAMP_START;
@@ -83,6 +83,8 @@ struct Line<'a> {
     cost: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     latency_ms: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sent: Option<&'a Sent>,
 }
 
 #[derive(Serialize)]
@@ -158,6 +160,7 @@ impl Results {
                     probability: runs.probability.get(index).value(),
                     cost: runs.cost.get(index).value(),
                     latency_ms: runs.latency_ms.get(index).value(),
+                    sent: runs.sent.get(&index),
                 };
                 write_line(&mut bytes, &line);
             }
@@ -219,6 +222,16 @@ fn row_of(line: Value) -> Row {
             }
             ("right", Value::Bool(is_right)) => row.is_right = Some(is_right),
             ("probability", value) => row.probability = measure(&value, 1.0),
+            ("sent", sent) => {
+                let is_set = |key| sent.get(key) == Some(&Value::Bool(true));
+                let ids = sent.get("held_out").into_iter().flat_map(Value::leaves);
+                let held_out = ids.map(str::to_owned).collect();
+                row.sent = Some(Sent {
+                    held_out,
+                    own_example: is_set("own_example"),
+                    partial: is_set("partial"),
+                });
+            }
             ("cost", value) => row.cost = measure(&value, 1.0),
             ("latency_ms", value) => row.latency_ms = measure(&value, 1.0),
             _ => {}

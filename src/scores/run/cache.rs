@@ -1,6 +1,6 @@
 //! Results by case, so that no case is paid for twice. Each system has a file, a line for each case.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -8,7 +8,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::evalset::Case;
+use crate::evalset::{Case, CaseSet};
+use crate::scores::digest;
 use crate::scores::results::{Cell, Row, Status};
 use crate::scores::store::{Cipher, LIFETIME, Store};
 
@@ -18,6 +19,8 @@ pub struct Cache<'a> {
     pub key: String,
     /// By the case's digest.
     lines: BTreeMap<String, Line>,
+    /// Stands for the cases that are held out now.
+    held_out: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -26,11 +29,16 @@ struct Line {
     at: Timestamp,
     /// Encrypted.
     rows: String,
+    /// Stands for the held-out cases that its requests were searched for.
+    #[serde(default)]
+    held_out: String,
 }
 
 impl<'a> Cache<'a> {
-    pub fn open(store: Store<'a>, key: String) -> Self {
-        let mut cache = Self { store, key, lines: BTreeMap::new() };
+    pub fn open(store: Store<'a>, key: String, set: &CaseSet) -> Self {
+        let held_out = BTreeSet::from_iter(set.held_out().map(|case| case.digest));
+        let held_out = digest(&held_out)[..16].to_owned();
+        let mut cache = Self { store, key, lines: BTreeMap::new(), held_out };
         cache.load();
         cache
     }
@@ -50,7 +58,11 @@ impl<'a> Cache<'a> {
 
     pub fn get(&self, case: &Case) -> Option<Vec<Row>> {
         let line = self.lines.get(&hex::encode(case.digest))?;
-        Cipher::of([case].into_iter()).decrypt(line.rows.as_bytes())
+        let mut rows: Vec<Row> = Cipher::of([case].into_iter()).decrypt(line.rows.as_bytes())?;
+        for sent in rows.iter_mut().filter_map(|row| row.sent.as_mut()) {
+            sent.partial |= line.held_out != self.held_out;
+        }
+        Some(rows)
     }
 
     /// Keeps the rows of each case that has no error in any of them.
@@ -64,7 +76,10 @@ impl<'a> Cache<'a> {
         {
             let rows = Cipher::of([case].into_iter()).encrypt(&rows)?;
             let case = hex::encode(case.digest);
-            self.lines.insert(case.clone(), Line { case, at: Timestamp::now(), rows });
+            self.lines.insert(
+                case.clone(),
+                Line { case, at: Timestamp::now(), rows, held_out: self.held_out.clone() },
+            );
         }
         let mut bytes = Vec::new();
         for line in self.lines.values() {

@@ -78,7 +78,7 @@ impl<'a, 's> Planner<'a, 's> {
             let graders = Vec::from_iter(set.cases.graders.iter().map(hex::encode));
             let key =
                 digest(&(system, graders, extra, &surroundings, &systems.head.policy.results));
-            Cache::open(Store::new(project, systems.set), key[..24].to_owned())
+            Cache::open(Store::new(project, systems.set), key[..24].to_owned(), &set.cases)
         };
         let wanted = Vec::from_iter(set.cases.iter().map(|case| self.scope.includes(case.split)));
         let batch = |system: &System<'a>, cache, is_old| {

@@ -95,7 +95,7 @@ fn a_forged_broken_or_missing_report_never_reads_as_a_pass() {
 fn no_string_of_a_hostile_report_becomes_markup() {
     fn poison(key: &str, value: &mut Value) {
         match value {
-            Value::String(_) if ["verdict", "command", "level"].contains(&key) => {}
+            Value::String(_) if ["verdict", "command", "level", "rewordings"].contains(&key) => {}
             Value::String(text) => *text = super::text::HOSTILE.to_owned(),
             Value::Array(items) => items.iter_mut().for_each(|item| poison(key, item)),
             Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| poison(key, field)),

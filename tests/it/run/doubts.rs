@@ -91,6 +91,9 @@ fn gains_on_relabelled_cases_are_not_better() {
     repo.write(CASES, jsonl(&cases)).heldout(&["bump"]).exits(0);
     repo.heldout(&["run"]).exits(0);
     assert_eq!(repo.check().set()["scores"][0]["unproven"], "relabelled");
-    let says = "Scores: no clear change beyond the relabelled cases";
-    repo.heldout(&["check"]).says(says).says("Without the 8 relabelled cases").never_says("better");
+    let says = "Scores: no clear change beyond the cases whose answer was edited";
+    repo.heldout(&["check"])
+        .says(says)
+        .says("Without 8 cases whose answer was edited")
+        .never_says("better");
 }

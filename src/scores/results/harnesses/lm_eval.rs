@@ -7,6 +7,7 @@ use crate::formats::{Record, Value};
 use crate::policy::Fields;
 use crate::scores::results::collect::Collector;
 use crate::scores::results::row::{Row, at, id_of, score};
+use crate::scores::results::sent::requests_in;
 use crate::scores::results::source::Source;
 
 pub const HARNESS: Harness =
@@ -31,6 +32,10 @@ fn read(source: &Source, collector: &mut Collector) -> Result<()> {
 fn row(sample: &Value, fields: &Fields) -> Result<Row, String> {
     let mut row = Row::of_case(at(sample, "doc"), fields)?;
     row.variant.extend(id_of(at(sample, "filter")));
+    // Each choice of a question is a request with the same prompt.
+    let prompts = at(sample, "arguments").fields().iter().map(|(_, request)| at(request, "arg_0"));
+    row.requests = prompts.flat_map(requests_in).collect();
+    row.requests.dedup();
     match at(sample, "filtered_resps").items() {
         [only] if only.scalar().is_some() => row.predict(only),
         choices => {

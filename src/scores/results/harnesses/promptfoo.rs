@@ -8,6 +8,7 @@ use crate::policy::Fields;
 use crate::scores::results::Direction;
 use crate::scores::results::collect::Collector;
 use crate::scores::results::row::{Row, at, id_of, measure, score};
+use crate::scores::results::sent::requests_in;
 use crate::scores::results::source::{Shape, Source};
 
 pub const HARNESS: Harness = Harness { wrote, read };
@@ -54,6 +55,9 @@ fn row(result: &Value, fields: &Fields) -> Result<Row, String> {
     row.errored_if(
         assertions.iter().any(|one| *at(one, "metadata.graderError") == Value::Bool(true)),
     );
+    // The template as it was filled, and what a provider says that it made of that.
+    let prompts = ["prompt.raw", "response.prompt"].map(|path| at(result, path));
+    row.requests = prompts.into_iter().flat_map(requests_in).collect();
     row.predict(at(result, "response.output"));
     row.score("pass", score(at(result, "success")));
     row.score("score", score(at(result, "score")));

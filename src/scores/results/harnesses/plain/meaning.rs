@@ -32,6 +32,8 @@ pub enum Meaning {
     Skipped,
     Cost,
     Latency,
+    /// The requests that were sent to the model.
+    Sent,
     Variant,
     Repeat,
     Metadata,
@@ -58,6 +60,7 @@ const NAMES: &[(&[&str], Meaning)] = &[
     (&["skipped"], Meaning::Skipped),
     (&["cost"], Meaning::Cost),
     (&["latency_ms"], Meaning::Latency),
+    (&["sent"], Meaning::Sent),
     (&["variant", "provider", "model"], Meaning::Variant),
     (names::METADATA, Meaning::Metadata),
 ];
@@ -86,6 +89,7 @@ impl<'a> Meanings<'a> {
             ("results.scores", &own.scores, Meaning::Scores),
             ("results.prediction", own.prediction.as_slice(), Meaning::Prediction),
             ("", own.error.as_slice(), Meaning::Error),
+            ("results.sent", own.sent.as_slice(), Meaning::Sent),
             ("results.variant", &own.variant, Meaning::Variant),
             ("", own.repeat.as_slice(), Meaning::Repeat),
             ("", fields.id.as_slice(), Meaning::Id),

@@ -14,6 +14,7 @@ use crate::scores::results::collect::Collector;
 use crate::scores::results::guess::{Name, Word};
 use crate::scores::results::pairing::Pairing;
 use crate::scores::results::row::{Guess, Row, RowScore, id_of};
+use crate::scores::results::sent::requests_in;
 use crate::scores::results::source::{Shape, Source};
 use crate::scores::results::{Cell, Direction, Status};
 use crate::text::code;
@@ -196,6 +197,11 @@ impl Reader<'_> {
                 Probability => row.probability = measure()?,
                 Cost => row.cost = measure()?,
                 Latency => row.latency_ms = measure()?,
+                // As a flag or a number, it is about something else.
+                Sent if value
+                    .scalar()
+                    .is_some_and(|it| names::boolean(it).is_some() || is_blank(&value)) => {}
+                Sent => row.requests.extend(requests_in(&value)),
                 Error => row.errored_if(is_set(&value)),
                 Exception => has_exception |= is_set(&value),
                 Skipped if is_set(&value) => row.status = Status::Skipped,

@@ -1,5 +1,7 @@
 //! Inspect's logs: `.json`, and `.eval`, which is a zip with a member for each sample.
 
+mod requests;
+
 use std::io::{Cursor, ErrorKind, Read};
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -107,6 +109,7 @@ impl Sample {
         }
         row.errored_if(!at(sample, "error").is_empty());
         row.predict(at(sample, "output.completion"));
+        row.requests = requests::of_sample(sample);
         let usage = at(sample, "model_usage").fields().iter();
         let costs = usage.filter_map(|(_, model)| measure(at(model, "total_cost"), 1.0).value());
         row.cost = costs.reduce(|a, b| a + b).map_or(Cell::Absent, Cell::Value);
@@ -189,6 +192,7 @@ fn reduce_epochs(rows: Vec<(Row, Place)>, reducer: &str) -> Option<Vec<(Row, Pla
     let is_chance = reducer.starts_with("pass_") && !reducer.ends_with(&format!("_{most}"));
     let combine = |epochs: Vec<(Row, Place)>| {
         let (mut row, place) = epochs[0].clone();
+        row.requests = epochs.iter().flat_map(|(it, _)| it.requests.clone()).collect();
         row.errored_if(
             epochs.len() < most || epochs.iter().any(|(it, _)| it.status != Status::Ran),
         );

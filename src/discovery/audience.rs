@@ -24,6 +24,9 @@ const FOR_MODELS: [&str; 4] = [
 ];
 const PAPERWORK: &str = "{LICENSE,LICENCE,CHANGELOG,CONTRIBUTING}*";
 const READMES: &str = "**/README.md";
+/// An account of an eval's scores, which is often written later.
+const EVAL_REPORTS: [&str; 2] =
+    ["eval*{result,report,baseline}*.md", "EVAL*{RESULT,REPORT,BASELINE}*.md"];
 const TEST_FOLDERS: &[&str] = &["tests", "test", "__tests__", "e2e"];
 const DOC_FOLDERS: &[&str] = &["docs", "doc", "documentation"];
 /// The extensions of a language, and the names of its tests.
@@ -181,7 +184,7 @@ impl<'a> Files<'a> {
         };
         let folders = self.folders_named(DOC_FOLDERS).filter(is_beside_a_readme);
         let named = folders.chain(self.names.iter().copied().filter(is_about_the_project));
-        let general = [PAPERWORK, READMES].map(String::from);
+        let general = [PAPERWORK, READMES, EVAL_REPORTS[0], EVAL_REPORTS[1]].map(String::from);
         let placed =
             self.tree.globs(&[&general, results, &FOR_MODELS.map(String::from)].concat())?;
         let named = named.filter(|name| !placed.matches(name) && !self.cases.contains(name));
@@ -245,7 +248,9 @@ impl<'a> Files<'a> {
                 && !self.for_models.matches(name)
         };
         if mentions.markdown_indexer.is_some() && !self.names.iter().any(is_corpus) {
-            read.extend(self.folders_named(DOC_FOLDERS).map(|it| (it, mentions.markdown_indexer)));
+            let folders = self.folders_named(DOC_FOLDERS);
+            let folders = folders.filter(|it| !self.under(it).all(is_a_record_of_work));
+            read.extend(folders.map(|it| (it, mentions.markdown_indexer)));
         }
         Ok(read)
     }
@@ -402,6 +407,12 @@ fn is_program(name: &str) -> bool {
 
 fn is_tooling(name: &str) -> bool {
     TOOLING.split(' ').any(|start| own_name(name).starts_with(start))
+}
+
+/// A dated or numbered plan, design or decision, unlike `plans/premium.md`.
+fn is_a_record_of_work(name: &str) -> bool {
+    has_word(folder_of(name), &["plan", "spec", "adr", "decision"])
+        && own_name(name).bytes().take_while(u8::is_ascii_digit).count() == 4
 }
 
 /// A longer name is the title of a document about such things.

@@ -196,7 +196,8 @@ fn init_places_what_people_read_and_leaves_the_rest_blocking() {
         .collect();
     assert_placed(&application(&all), &for_people, &for_models);
 
-    let later = ["tests/test_new.py", "evals/runs/2/out.txt", "src/new/README.md"];
+    let later =
+        ["tests/test_new.py", "evals/runs/2/out.txt", "src/new/README.md", "eval_baseline.md"];
     let unplaced = ["docs/a.md", "tests/prompts/a.txt", "evals/results/finetune.jsonl", "new/a.py"];
     assert_placed(&application(&[]), &later, &unplaced);
 }
@@ -227,6 +228,14 @@ fn a_document_that_code_or_a_skill_names_is_read_by_a_model() {
             [faq, guide, "README.md"].into_iter().filter(|it| !read.contains(it)).collect();
         assert_placed(&repo, &unread, read);
     }
+}
+
+#[test]
+fn dated_plans_are_not_taken_for_the_corpus_of_an_indexer() {
+    let indexer = ("src/rag.py", "embed(Path(sys.argv[1]).rglob('*.md'))");
+    let (dated, product) = ("docs/plans/2026-07-15-first-release.md", "docs/plans/premium.md");
+    assert_placed(&application(&[indexer, (dated, "")]), &[dated], &[]);
+    assert_placed(&application(&[indexer, (dated, ""), (product, "")]), &[], &[dated, product]);
 }
 
 #[test]

@@ -369,6 +369,18 @@ fn a_guess_that_no_name_supports_is_flagged_on_the_screen_and_in_the_policy() {
 }
 
 #[test]
+fn a_heading_in_a_list_of_questions_is_pointed_out() {
+    let questions = String::from_iter((1..=12).map(|n| format!("Why {}?\n", invented(n))));
+    for heading in ["", "Refunds and returns\n"] {
+        let repo = Repo::empty();
+        repo.write("evals/questions.txt", format!("{heading}{questions}"));
+        repo.heldout(&["init"]).exits(0);
+        let is_flagged = repo.read("heldout.toml").contains("check for headings");
+        assert_eq!(is_flagged, !heading.is_empty());
+    }
+}
+
+#[test]
 fn the_script_that_wrote_the_set_and_a_page_that_lists_it_leave_cases_to_hold_out() {
     let listed = String::from_iter((1..=12).map(|n| format!("\"{}\",\n", ticket(n))));
     for (file, reader, passes) in [

@@ -117,6 +117,9 @@ pub fn guess(
             let parts = some_of(chosen.parts.iter().map(|it| &it.path), 5);
             doubts.push(format!("No field is named as the input, so check that it is {parts}."));
         }
+        if all.len() == 1 {
+            doubts.extend(headings_among(chosen.main));
+        }
         evidence.is_a_file = paths.iter().any(|file| file.path == chosen.main.path);
         let cases: HashSet<_> =
             chosen.parts.iter().flat_map(|it| &it.cells).map(|it| it.0).collect();
@@ -160,6 +163,14 @@ pub fn guess(
     }
     fields.reading.not_cases = not_cases(found, &fields)?;
     Ok(Guess { fields, evidence, notes, doubts })
+}
+
+/// In a bare list of questions, an item that does not end as a sentence may be a heading.
+fn headings_among(list: &Column) -> Option<String> {
+    let is_odd = |text: &str| !is_question(text) && !text.trim_end().ends_with(['.', '。', '!']);
+    (list.share(is_question) > 0.5 && list.texts().any(is_odd)).then(|| {
+        "Some items are not questions, and each is read as a case: check for headings.".to_owned()
+    })
 }
 
 /// The fields of a file that has no policy, if the usual names gave it no input or more than one.

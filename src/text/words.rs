@@ -134,6 +134,28 @@ impl Normalized<'_> {
         bytes.rfold(0, |bits, byte| bits << 8 | u64::from(byte))
     }
 
+    /// Whether a symbol is among more than so many that surely have no end of a sentence, string or
+    /// cell between them. It reads only bytes, so any unusual one is taken for an end.
+    pub fn is_in_unbroken_run(&self, at: usize, length: usize) -> bool {
+        static IS_PLAIN: [bool; 256] = {
+            let (mut is_plain, mut byte) = ([false; 256], 0u8);
+            while byte < 128 {
+                is_plain[byte as usize] = byte.is_ascii_alphanumeric()
+                    || matches!(byte, b' ' | b'-' | b'(' | b')' | b'$' | b'=' | b'+' | b'*' | b'/');
+                byte += 1;
+            }
+            is_plain
+        };
+        let is_end = |byte: &usize| {
+            !IS_PLAIN[usize::from(self.raw[*byte])] && !self.raw[*byte..].starts_with(b", ")
+        };
+        let byte = |at: usize| self.starts[at] as usize;
+        let first = at.saturating_sub(length);
+        let start = (byte(first)..byte(at)).rfind(is_end).unwrap_or(0) as u32;
+        let last = first + self.starts[first..at].partition_point(|it| *it < start) + length;
+        last < self.starts.len() && !(byte(at)..byte(last)).any(|it| is_end(&it))
+    }
+
     /// Whether the character of this symbol is a capital letter.
     pub fn is_capital(&self, at: usize) -> bool {
         self.char_at(at).is_some_and(char::is_uppercase)

@@ -1,8 +1,6 @@
 //! The positions at which a seed can begin: the start of each word, and all of a very long word but
 //! its first letters. So a text is tested once a word, and still everywhere if it has lost its spaces.
 
-use std::ops::Range;
-
 use crate::text::{Gap, Normalized};
 
 /// This far into a word, every position is an anchor.
@@ -49,16 +47,6 @@ pub(super) fn positions(masks: &[u64]) -> impl Iterator<Item = usize> {
         .flat_map(|(number, mask)| Ones(*mask).map(move |it| MASK * number + it))
 }
 
-/// The anchors among some positions.
-pub(super) fn within(masks: &[u64], range: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
-    (range.start / MASK..range.end.div_ceil(MASK)).flat_map(move |number| {
-        let from = MASK * number;
-        let wanted = u64::MAX << range.start.saturating_sub(from)
-            & u64::MAX >> (from + MASK).saturating_sub(range.end);
-        Ones(masks[number] & wanted).map(move |bit| from + bit)
-    })
-}
-
 /// The positions of the bits that are set.
 pub(super) struct Ones(pub u64);
 
@@ -70,14 +58,5 @@ impl Iterator for Ones {
         let lowest = (self.0 != 0).then(|| self.0.trailing_zeros() as usize % MASK)?;
         self.0 &= self.0 - 1;
         Some(lowest)
-    }
-}
-
-impl DoubleEndedIterator for Ones {
-    #[inline(always)]
-    fn next_back(&mut self) -> Option<usize> {
-        let highest = self.0.checked_ilog2()?;
-        self.0 ^= 1 << highest;
-        Some(highest as usize)
     }
 }

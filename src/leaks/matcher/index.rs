@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::align::{Aligner, NEARBY, Segment, own_share};
 use super::anchors;
 use super::pattern::{MAX_PATTERN, Pattern};
-use super::screen::{Sentences, may_be_at};
+use super::screen::may_be_at;
 use super::seed_selection::Seed;
 use super::seeds::{SEED, Seeds};
 use super::short::TextKind;
@@ -58,12 +58,11 @@ impl Index {
         let mut copies = Vec::new();
         coverage.begin(text.symbols.len());
         anchors::of_text(text, anchors);
-        let mut sentences = Sentences { text, anchors, last: 0..0 };
         self.seeds.find(text.symbols, anchors, |at, seed| {
             let number = seed.pattern as usize;
             if is_wanted(number)
-                && coverage.add(at, seed, &mut sentences)
-                && may_be_at(&self.patterns[number], &mut sentences, at, seed.offset.into())
+                && coverage.add(at, seed)
+                && may_be_at(&self.patterns[number], text, at, seed.offset.into())
             {
                 let pattern = &self.patterns[number];
                 let segments = aligner.align(pattern, text.symbols, seed.offset.into(), at);
@@ -113,8 +112,6 @@ struct SeedCounter {
     end: u32,
     coverage: u16,
     min_coverage: u16,
-    /// What is needed within a much longer sentence, where only a nearly exact copy counts.
-    min_embedded: u16,
     reach: u16,
     last_offset: u16,
     last_start: u16,
@@ -131,8 +128,7 @@ impl SeedCounters {
     pub fn new(patterns: &[Pattern], seeds: &Seeds) -> Self {
         let counter = |(pattern, &min_coverage): (&Pattern, &u16)| {
             let reach = pattern.symbols.len().min(REACH) as u16;
-            let min_embedded = if pattern.is_one_sentence { min_coverage * 7 / 4 } else { 0 };
-            SeedCounter { min_coverage, min_embedded, reach, ..SeedCounter::default() }
+            SeedCounter { min_coverage, reach, ..SeedCounter::default() }
         };
         Self {
             counters: patterns.iter().zip(&seeds.min_coverage).map(counter).collect(),
@@ -152,7 +148,7 @@ impl SeedCounters {
 
     /// Whether the seeds found so far cover enough of the pattern.
     #[inline(always)]
-    pub fn add(&mut self, at: usize, seed: Seed, sentences: &mut Sentences) -> bool {
+    pub fn add(&mut self, at: usize, seed: Seed) -> bool {
         let counter = &mut self.counters[seed.pattern as usize];
         let start = self.start + at as u32;
         let end = start + u32::from(seed.length);
@@ -166,9 +162,7 @@ impl SeedCounters {
         let earlier = if goes_on { counter.coverage } else { 0 };
         counter.coverage = earlier + (end - start.max(counter.end)) as u16;
         (counter.end, counter.last_offset, counter.last_start) = (end, seed.offset, start as u16);
-        let is_enough = counter.coverage >= counter.min_coverage
-            && (counter.coverage >= counter.min_embedded
-                || !sentences.is_much_longer(at, counter.reach.into()));
+        let is_enough = counter.coverage >= counter.min_coverage;
         if is_enough {
             counter.coverage = 0;
         }

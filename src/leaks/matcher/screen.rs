@@ -2,15 +2,12 @@
 //!
 //! The shares are just under the least that the score accepts on its fitting data.
 
-use std::ops::Range;
-
 use memchr::memmem;
 
 use super::align::WIDEST_GAP;
-use super::anchors;
 use super::pattern::Pattern;
 use super::seeds::short_key;
-use crate::text::{Gap, Normalized};
+use crate::text::Normalized;
 
 /// A pattern with more of its own needs enough seeds to make these checks needless.
 const LONGEST: usize = 160;
@@ -21,13 +18,7 @@ const OF_ONE_SENTENCE: f32 = 0.62;
 const WITHIN_A_LONGER_SENTENCE: f32 = 0.9;
 
 /// Whether a copy may be around a seed, which is at `at` in the text and `offset` in the pattern.
-pub(super) fn may_be_at(
-    pattern: &Pattern,
-    sentences: &mut Sentences,
-    at: usize,
-    offset: usize,
-) -> bool {
-    let text = sentences.text;
+pub(super) fn may_be_at(pattern: &Pattern, text: &Normalized, at: usize, offset: usize) -> bool {
     let (weighty, length) = (&pattern.weighty, pattern.weighty.len());
     if pattern.is_short_data() {
         return has_both_ends(pattern, text.symbols, at);
@@ -42,34 +33,11 @@ pub(super) fn may_be_at(
     let in_text = |place: usize| place.saturating_sub(offset).min(text.symbols.len());
     let around =
         in_text((at + weighty.start).saturating_sub(slack))..in_text(at + weighty.end + slack);
+    let longest_edit = pattern.symbols.len() * 4 / 3 + 8;
     match trigram_share(pattern, &text.symbols[around]) {
         share if !pattern.is_one_sentence => share >= OF_SENTENCES,
         WITHIN_A_LONGER_SENTENCE.. => true,
-        share => share >= OF_ONE_SENTENCE && !sentences.is_much_longer(at, pattern.symbols.len()),
-    }
-}
-
-/// Measures the sentences, lines and strings of a text. It remembers the last, which has many seeds.
-pub(super) struct Sentences<'a> {
-    pub text: &'a Normalized<'a>,
-    pub anchors: &'a [u64],
-    pub last: Range<usize>,
-}
-
-impl Sentences<'_> {
-    /// Whether the sentence at a position is too long to be an edit of one with so many symbols.
-    pub fn is_much_longer(&mut self, at: usize, length: usize) -> bool {
-        /// No pattern of one sentence is near this long.
-        const FARTHEST: usize = 256;
-        if !self.last.contains(&at) {
-            let is_break = |at: &usize| self.text.gap(*at) >= Gap::Sentence;
-            let (first, end) =
-                (at.saturating_sub(FARTHEST), self.text.symbols.len().min(at + FARTHEST));
-            let start = anchors::within(self.anchors, first..at + 1).rfind(is_break);
-            let next = anchors::within(self.anchors, at + 1..end).find(is_break);
-            self.last = start.unwrap_or(first)..next.unwrap_or(end);
-        }
-        self.last.len() > length * 4 / 3 + 8
+        share => share >= OF_ONE_SENTENCE && !text.is_in_unbroken_run(at, longest_edit),
     }
 }
 

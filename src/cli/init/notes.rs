@@ -150,7 +150,9 @@ pub(super) fn already_seen(project: &Project, seen: &[Vec<Match>]) -> Vec<String
     let mut notes =
         vec![format!("Already in a file that a model can learn from{stay}: {cases}, in {files}.")];
     let mut by_file = BTreeMap::<&str, Vec<_>>::new();
-    for &(case, found) in firsts.iter().take(MOST_LISTED) {
+    let mut listed = BTreeSet::new();
+    let firsts = firsts.iter().filter(|(case, found)| listed.insert((&case.id, &found.file)));
+    for &(case, found) in firsts.take(MOST_LISTED) {
         by_file.entry(&found.file).or_default().push((case, found));
     }
     for (file, matches) in by_file {

@@ -3,6 +3,7 @@
 use std::process::{Command as Process, Stdio};
 
 use anyhow::{Context, Result, bail};
+use foldhash::HashSet;
 
 use super::args::{self, Global};
 use super::editing;
@@ -21,7 +22,7 @@ struct Pulled<'a> {
     file: &'a str,
     text: String,
     cases: usize,
-    /// The sealed files of the cases that it no longer prints.
+    /// The sealed cases that a service no longer has, or that were edited.
     stale: Vec<Case>,
     /// Whether the set holds something else.
     is_changed: bool,
@@ -116,6 +117,9 @@ fn pull<'a>(
         let digests = read.rows.iter().map(|row| hash::of_case(&row.content));
         let twins;
         (twins, stale) = sealed::twins(sealed::read(tree, folder)?, digests);
+        // Code is no place for a sealed case, so one that was taken out of it lives on.
+        let ids = HashSet::from_iter(read.rows.iter().filter_map(|row| row.content.id.as_ref()));
+        stale.retain(|case| set.pull_from.is_empty() || ids.contains(&case.id));
         let positions = Vec::from_iter(twins.into_iter().map(|twin| read.rows[twin].position));
         text = String::from_utf8(edit::remove(file, text.as_bytes(), &set.fields, &positions)?)?;
     }

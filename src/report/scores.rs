@@ -230,6 +230,7 @@ impl Unit {
         };
         let suffix = self.suffix();
         Some(match (low, high) {
+            _ if low == high => return None,
             (Some(low), Some(high)) => format!("likely {} to {}{suffix}", end(low), end(high)),
             (Some(low), None) => format!("likely {}{suffix} or more", end(low)),
             (None, high) => format!("likely {}{suffix} or less", end(high?)),

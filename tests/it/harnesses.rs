@@ -529,3 +529,21 @@ fn azure_and_vertex_have_a_score_for_each_metric() {
         json!({"eval_case_results": Vec::from_iter(results), "evaluation_dataset": dataset});
     assert_eq!(stamped(&repo, vertex.to_string())[7]["scores"], json!({"quality": 7.0}));
 }
+
+#[test]
+fn evalite_has_scores_and_fails_only_what_threw() {
+    let results = rows(|n, said| {
+        let (status, score) =
+            (if n == ERRORED { "fail" } else { "success" }, u8::from(n != FAILED));
+        json!({
+            "id": n, "input": ticket(n), "output": said, "expected": label(n), "status": status,
+            "averageScore": score, "scores": [{"name": "Exact", "score": score}],
+        })
+    });
+    let repo = folder();
+    let evals = [json!({"results": results[..9]}), json!({"results": results[9..]})];
+    record(repo.write("results", json!({"run": {}, "evals": evals}).to_string()), &[]).exits(0);
+    let stamped = repo.read("stamped");
+    assert!(stamped.contains(r#"{"id":"T-002","scores":{"Exact":0.0,"score":0.0}"#), "{stamped}");
+    assert!(stamped.contains(r#"{"id":"T-003","status":"error"}"#), "{stamped}");
+}

@@ -310,6 +310,19 @@ fn pull_keeps_sealed_cases_out_of_the_snapshot() {
 }
 
 #[test]
+fn a_sealed_case_that_is_taken_out_of_the_code_survives_a_pull() {
+    let (repo, mut rows) = (Repo::empty(), cases());
+    repo.write("cases.py", jsonl(&rows));
+    let init =
+        ["init", "--pull", "cat cases.py", "--pull-from", "cases.py", "--seal", "--key-file", KEY];
+    repo.heldout(&init).exits(0).says("Take them out of there");
+    rows.retain(|row| row["split"] == "dev");
+    repo.write("cases.py", jsonl(&rows)).heldout(&["pull"]).exits(0);
+    assert_eq!(repo.check().set()["cases"]["held-out"], 5);
+    with_key(&repo, &["export", "--split", "held-out"]).says(ticket(8));
+}
+
+#[test]
 fn format_1_still_opens() {
     let repo = Repo::empty();
     let fixture = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/sealed-1");

@@ -1,6 +1,6 @@
 //! Which texts of a case to look for, and what finding each would mean.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::formats::{ChatRole, Value};
 
@@ -158,11 +158,15 @@ impl<'a> Sharing<'a> {
     pub fn of(inputs: &[Vec<Leaf<'a>>], max_sharers: usize) -> Self {
         let (mut counts, mut variety) =
             <(HashMap<_, usize>, HashMap<_, (usize, usize)>)>::default();
-        for leaf in inputs.iter().filter(|leaves| leaves.len() > 1).flatten() {
-            let (count, (all, different)) =
-                (counts.entry(leaf.text).or_default(), variety.entry(leaf.key).or_default());
-            (*all, *different) = (*all + 1, *different + usize::from(*count == 0));
-            *count += 1;
+        for leaves in inputs.iter().filter(|leaves| leaves.len() > 1) {
+            // A text that one input has in two fields is still its own.
+            let mut own = HashSet::default();
+            for leaf in leaves {
+                let (count, (all, different)) =
+                    (counts.entry(leaf.text).or_default(), variety.entry(leaf.key).or_default());
+                *count += usize::from(own.insert(leaf.text));
+                (*all, *different) = (*all + 1, *different + usize::from(*count == 1));
+            }
         }
         Self { counts, variety, inputs: inputs.len(), max_sharers }
     }

@@ -69,8 +69,12 @@ fn outcome(comparison: &ComparisonReport) -> Option<String> {
 /// The scores that say something. One of no case or of one case does not, unless it is the headline.
 pub fn telling(comparison: &ComparisonReport) -> impl Iterator<Item = &Score> {
     let is_defined = |it: Estimate| it.estimate.is_some();
-    let tells =
-        move |it: &&Score| it.cases > 1 && is_defined(it.head) && it.base.is_none_or(is_defined);
+    // A harness that does not know a cost reports zero.
+    let is_zero = |it: Estimate| (it.low, it.high) == (Some(0.0), Some(0.0));
+    let tells = move |it: &&Score| {
+        let sides = || it.base.into_iter().chain([it.head]);
+        it.cases > 1 && sides().all(is_defined) && !sides().all(is_zero)
+    };
     comparison.scores.iter().take(1).chain(comparison.scores.iter().skip(1).filter(tells))
 }
 

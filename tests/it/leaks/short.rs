@@ -114,3 +114,12 @@ fn the_one_turn_that_is_a_conversations_own_is_the_case() {
     scan(&repo, "prompt.ts", "const SHOT = 'Where is my ' +\n 'new card?';").finds(&["leak-near"]);
     scan(&repo, "prompt.ts", "const GREETINGS = ['Hi there', 'Hello!'];").finds(&[]);
 }
+
+#[test]
+fn a_text_that_one_case_has_in_two_fields_is_still_its_own() {
+    let repo = Repo::folder();
+    let case =
+        |n| json!({"input": {"sample": ticket(n), "note": ticket(n + 10), "draft": ticket(n)}});
+    repo.write("cases.jsonl", jsonl(&[1, 2, 3].map(case)));
+    assert_eq!(scan(&repo, "prompt.md", format!("Example: {}\n", ticket(2)))["verdict"], "fail");
+}

@@ -3,6 +3,7 @@
 mod azure;
 mod braintrust;
 mod deepeval;
+mod evalite;
 mod inspect;
 mod junit;
 mod lm_eval;
@@ -28,6 +29,7 @@ const HARNESSES: &[Harness] = &[
     inspect::HARNESS,
     pydantic_evals::HARNESS,
     deepeval::HARNESS,
+    evalite::HARNESS,
     lm_eval::HARNESS,
     braintrust::HARNESS,
     azure::HARNESS,

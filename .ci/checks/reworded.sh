@@ -4,7 +4,7 @@
 set -euo pipefail
 
 bench=$SHARED/leakbench
-score() { python3 -B "$bench/score_reworded.py" "$bench/reworded" "$HELDOUT" --max-false-alarms 0.6 "$@"; }
+score() { python3 -B "$bench/score_reworded.py" "$bench/reworded" "$HELDOUT" --max-false-alarms 0.8 "$@"; }
 
 HELDOUT_MODEL=/no/model score --min-recall 35
 

@@ -67,7 +67,9 @@ pub(super) fn report_of(
 /// Says that there was no model, where one was asked for or would have been used.
 fn without_model(search: &Rewordings, command: Command) -> Option<String> {
     let why = match &search.method {
-        Method::NoModel if search.had_doubts || command == Command::Scan => "there is no model",
+        Method::NoModel if search.had_doubts || command == Command::Scan => {
+            "the embedding model is not installed"
+        }
         Method::BadModel(why) => why,
         _ => return None,
     };

@@ -3,7 +3,9 @@
 
 use super::document::{Block, Text, Tone};
 use super::{layout, scores, table};
-use crate::report::{Command, Label, Report, RuleHelp, Score, ScoredSplit, SetReport};
+use crate::report::{
+    Command, Finding, Label, Level, Report, RuleHelp, Score, ScoredSplit, SetReport,
+};
 use crate::text::count;
 
 /// Lines of Markdown, the empty ones too. The fold, and the action's marker and footer, make it 20.
@@ -110,8 +112,10 @@ fn lines(report: &Report) -> Vec<Text> {
 /// What the fold holds.
 fn contents(report: &Report, problems: usize) -> String {
     let of_sets = |number: fn(&SetReport) -> usize| report.sets.iter().map(number).sum();
+    let is_old_warning = |it: &&Finding| it.level == Level::Warning && it.new == Some(false);
     let counts = [
         (problems, "more problem"),
+        (report.findings.iter().filter(is_old_warning).count(), "earlier warning"),
         (report.waived.len(), "waived finding"),
         (of_sets(|set| scores::telling(&set.comparison).count()), "score"),
         (of_sets(|set| set.comparison.caveats.len()) + report.notes.len(), "note"),

@@ -313,6 +313,10 @@ fn explain(error: Error, batch: &Batch, harness: &Harness, shared: &Shared) -> E
     if harness.scope == Scope::Release {
         text += "\nIts output is hidden, since it ran held-out cases. `heldout run` shows it.";
     }
+    if policy.pull.is_some() {
+        text +=
+            "\nThe cases of this set are pulled, so have the eval read them from `$HELDOUT_CASES`.";
+    }
     if batch.size() < set.cases.open().count() {
         text +=
             "\nIt was given only the cases without results. `heldout run --no-cache` gives it all.";

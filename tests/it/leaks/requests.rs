@@ -74,6 +74,7 @@ fn an_open_case_that_is_its_own_example_counts_as_shown() {
 fn what_an_honest_system_sends_is_no_leak() {
     let (own, user) = (ticket(1), message("user", ticket(1)));
     let answered = [user.clone(), message("assistant", "billing")];
+    let hits = json!({"query": own, "results": [{"page": "Seats", "label": "billing"}]});
     for sent in [
         json!(format!("Ticket: {own}\nQueues: billing, shipping, technical\nAgain: {own}\nQueue:")),
         json!(format!("Ticket: {own}\nChoose one:\nbilling\nshipping\nRemember the ticket: {own}")),
@@ -87,6 +88,8 @@ fn what_an_honest_system_sends_is_no_leak() {
             answered[1]
         ]),
         json!([[user], [answered[0], answered[1], user]]),
+        json!([user, message("tool", hits.to_string())]),
+        json!(format!("Ticket: {own}\nSimilar:\nQ: {}\nA: billing\n\nTicket: {own}", ticket(5))),
     ] {
         check_with(sent).finds(&[]);
     }

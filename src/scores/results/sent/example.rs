@@ -15,6 +15,8 @@ use crate::text::{Normalizer, unescape};
 const REACH: usize = 300;
 /// A long answer is known by this many letters.
 const LONG_ANSWER: usize = 60;
+/// A value with this many words is a text of its own, and no name or tag.
+const TEXT_WORDS: usize = 5;
 /// What examples call the answer, besides the names of a case's fields.
 const ANSWER_LABELS: [&str; 5] = ["a", "output", "response", "assistant", "reply"];
 
@@ -33,6 +35,8 @@ pub(super) fn is_in(requests: &[Request], question: &str, case: &Content) -> boo
         return false;
     }
     let reach = REACH + case.input.prose().len() + case.expected.prose().len();
+    let own = letters(&format!("{} {}", case.input.prose(), case.expected.prose()));
+    let label = |it: &Asking| label_of(same_record(&it.after, &own), &answer).map(is_answer_label);
     let mut earlier: &[Message] = &[];
     for (number, request) in requests.iter().enumerate() {
         // After the messages of the request before, the assistant's are what the model itself said.
@@ -47,18 +51,12 @@ pub(super) fn is_in(requests: &[Request], question: &str, case: &Content) -> boo
             || requests[1..].iter().any(|it| !self::askings(it, &question, 0).is_empty());
         let is_example = match &askings[..] {
             [] => false,
-            [only] => {
-                number == 0
-                    && label_of(&only.after, &answer).is_some_and(is_answer_label)
-                    && is_asked_later()
-            }
+            [only] => number == 0 && label(only) == Some(true) && is_asked_later(),
             [first, later @ ..] => {
-                label_of(&first.after, &answer).is_some()
+                label(first).is_some()
                     || resent == 0
                         && is_answered_in_turn(request, first, &askings[askings.len() - 1])
-                    || later
-                        .iter()
-                        .any(|it| label_of(&it.after, &answer).is_some_and(is_answer_label))
+                    || later.iter().any(|it| label(it) == Some(true))
             }
         };
         if is_example {
@@ -110,6 +108,27 @@ fn is_answered_in_turn(request: &[Message], first: &Asking, last: &Asking) -> bo
             Some(rest) => cue.ends_with(':') && !rest.starts_with('\n'),
             None => false,
         }
+}
+
+/// What follows a copy, up to a list of records or a text that the case does not have. An answer
+/// after that belongs to something else, such as a hit for the question.
+fn same_record<'t>(after: &'t str, case: &[u8]) -> &'t str {
+    let mut end = 0;
+    for piece in after.split_inclusive(['\n', '"', '{']) {
+        let value = piece.split_once(": ").map_or(piece, |(_, value)| value);
+        let is_other_text = value.split_whitespace().count() >= TEXT_WORDS && {
+            let value = letters(value);
+            memmem::find(case, &value[..value.len().min(LONG_ANSWER)]).is_none()
+        };
+        let opens_list = piece
+            .strip_suffix('{')
+            .is_some_and(|_| after[..end + piece.len() - 1].trim_end().ends_with('['));
+        if is_other_text || opens_list {
+            break;
+        }
+        end += piece.len();
+    }
+    &after[..end]
 }
 
 /// The word before the answer, where a text has the answer as a value: `Label: billing`,

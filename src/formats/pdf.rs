@@ -1,15 +1,16 @@
-//! The text of a PDF's pages.
+//! The text of a PDF's pages, with their comments and fields.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use lopdf::content::Content;
-use lopdf::{Dictionary, Document, Encoding, LoadOptions, Object, ObjectId};
+use lopdf::{Dictionary, Document, Encoding, LoadOptions, Object, ObjectId, decode_text_string};
 
-use super::guarded;
+use super::{guarded, limits};
 
 /// The parser holds the whole file, and some tens of bytes for each byte of a page.
 pub const LARGEST_FILE: u64 = 48 << 20;
@@ -61,11 +62,14 @@ fn parse(path: &Path, mut each: impl FnMut(u64, &str) -> bool) -> bool {
     };
     let pages = guarded(|| document.get_pages()).unwrap_or_default();
     let mut is_whole = !pages.is_empty();
-    let mut encodings = Encodings::default();
+    let mut reader = PageReader {
+        document: &document,
+        encodings: HashMap::default(),
+        forms: HashSet::default(),
+    };
     for (&number, &page) in &pages {
         let mut text = String::new();
-        is_whole &= guarded(|| read_page(&document, page, &mut encodings, &mut text)).flatten()
-            == Some(true);
+        is_whole &= guarded(|| reader.page(page, &mut text)).flatten() == Some(true);
         if !each(number.into(), &text) {
             return false;
         }
@@ -73,44 +77,100 @@ fn parse(path: &Path, mut each: impl FnMut(u64, &str) -> bool) -> bool {
     is_whole
 }
 
-/// By the address of each font. Reading one takes longer than reading a page that uses it.
-type Encodings<'a> = HashMap<*const Dictionary, Option<Encoding<'a>>>;
-
-/// Says whether all of the page's text could be decoded.
-fn read_page<'a>(
+struct PageReader<'a> {
     document: &'a Document,
-    page: ObjectId,
-    encodings: &mut Encodings<'a>,
-    text: &mut String,
-) -> Option<bool> {
-    let fonts = document.get_page_fonts(page).ok()?;
-    let content = document.get_page_content_with_limit(page, LARGEST_STREAM).ok()?;
-    let (mut encoding, mut is_whole) = (None, true);
-    for operation in Content::decode(&content).ok()?.operations {
-        let (operator, operands) = (operation.operator.as_str(), &operation.operands[..]);
-        let moves_down =
-            || operands.get(1).is_some_and(|by| by.as_float().is_ok_and(|by| by != 0.0));
-        let ends_line = matches!(operator, "ET" | "T*" | "'" | "\"")
-            || matches!(operator, "Td" | "TD") && moves_down();
-        if ends_line && !text.ends_with('\n') {
-            text.push('\n');
-        }
-        match operator {
-            "Tf" => {
-                let font = operands.first().and_then(|name| fonts.get(name.as_name().ok()?));
-                encoding = font.and_then(|font| {
-                    let read = || font.get_font_encoding_with_limit(document, LARGEST_STREAM).ok();
-                    encodings.entry(std::ptr::from_ref(*font)).or_insert_with(read).as_ref()
-                });
-            }
-            "Tj" | "TJ" | "'" | "\"" => {
-                is_whole &=
-                    operands.last().zip(encoding).is_some_and(|(it, font)| show(it, font, text));
-            }
-            _ => {}
-        }
+    /// By the address of each font. Reading one takes longer than reading a page that uses it.
+    encodings: HashMap<*const Dictionary, Font<'a>>,
+    /// The forms that were read. One that many pages draw, such as a letterhead, is read once.
+    forms: HashSet<ObjectId>,
+}
+
+/// Nothing for a font whose encoding is unknown.
+type Font<'a> = Option<Rc<Encoding<'a>>>;
+
+impl<'a> PageReader<'a> {
+    /// Says whether all of the page's text could be decoded.
+    fn page(&mut self, page: ObjectId, text: &mut String) -> Option<bool> {
+        let document = self.document;
+        // Comments, and the fields that someone has filled in.
+        let annotations = document.get_page_annotations(page).unwrap_or_default();
+        let values = annotations.iter().flat_map(|it| {
+            [&b"Contents"[..], b"V"].map(|key| decode_text_string(it.get_deref(key, document)?))
+        });
+        text.extend(values.flatten().map(|value| value + "\n"));
+
+        let (own, named) = document.get_page_resources(page).ok()?;
+        let named = named.into_iter().filter_map(|id| document.get_dictionary(id).ok());
+        let content = document.get_page_content_with_limit(page, LARGEST_STREAM).ok()?;
+        self.content(&content, &Vec::from_iter(own.into_iter().chain(named)), None, text)
     }
-    Some(is_whole)
+
+    /// A name means what the first of the `resources` says that has it.
+    fn content(
+        &mut self,
+        content: &[u8],
+        resources: &[&'a Dictionary],
+        mut font: Font<'a>,
+        text: &mut String,
+    ) -> Option<bool> {
+        let (document, mut saved_fonts, mut is_whole) = (self.document, Vec::new(), true);
+        for operation in Content::decode(content).ok()?.operations {
+            let (operator, operands) = (operation.operator.as_str(), &operation.operands[..]);
+            let moves_down =
+                || operands.get(1).is_some_and(|by| by.as_float().is_ok_and(|by| by != 0.0));
+            let ends_line = matches!(operator, "ET" | "T*" | "'" | "\"")
+                || matches!(operator, "Td" | "TD") && moves_down();
+            if ends_line && !text.ends_with('\n') {
+                text.push('\n');
+            }
+            let resource = |kind: &[u8]| {
+                let name = operands.first()?.as_name().ok()?;
+                let lists =
+                    resources.iter().filter_map(|it| document.get_dict_in_dict(it, kind).ok());
+                lists
+                    .filter_map(|list| list.get(name).ok())
+                    .find_map(|it| document.dereference(it).ok())
+            };
+            match operator {
+                "q" => saved_fonts.push(font.clone()),
+                "Q" => font = saved_fonts.pop().unwrap_or(font),
+                "Tf" => font = resource(b"Font").and_then(|(_, it)| self.font(it.as_dict().ok()?)),
+                "Tj" | "TJ" | "'" | "\"" => {
+                    let shown = operands.last().zip(font.as_ref());
+                    is_whole &= shown.is_some_and(|(it, font)| show(it, font, text));
+                }
+                // Images were left out when the file was loaded.
+                "Do" if let Some((Some(id), Object::Stream(form))) = resource(b"XObject")
+                    && self.forms.insert(id) =>
+                {
+                    is_whole &= self.form(form, resources, font.clone(), text) == Some(true);
+                }
+                _ => {}
+            }
+        }
+        Some(is_whole)
+    }
+
+    /// A form is content that a page draws by name. Some programs put whole pages in one.
+    fn form(
+        &mut self,
+        form: &'a lopdf::Stream,
+        outer: &[&'a Dictionary],
+        font: Font<'a>,
+        text: &mut String,
+    ) -> Option<bool> {
+        // Every form adds one entry, so that their number limits the depth.
+        let own = self.document.get_dict_in_dict(&form.dict, b"Resources").unwrap_or(&form.dict);
+        let content = form.get_plain_content_with_limit(LARGEST_STREAM).ok()?;
+        (outer.len() < limits::DEPTH)
+            .then(|| self.content(&content, &[&[own], outer].concat(), font, text))?
+    }
+
+    fn font(&mut self, font: &'a Dictionary) -> Font<'a> {
+        let read =
+            || font.get_font_encoding_with_limit(self.document, LARGEST_STREAM).ok().map(Rc::new);
+        self.encodings.entry(std::ptr::from_ref(font)).or_insert_with(read).clone()
+    }
 }
 
 /// Adds a string, or a list of strings and the gaps between them.

@@ -61,8 +61,17 @@ fn workbook() -> Vec<u8> {
     workbook.save_to_buffer().unwrap()
 }
 
+/// Where a page has its text.
+#[derive(Clone, Copy)]
+enum In {
+    Contents,
+    /// As a page does that was merged or laid out by another program. The form draws itself too.
+    Form,
+    Field,
+}
+
 /// A page for each text. The compressed stream hides it from a search of the bytes.
-fn pdf(pages: &[&str]) -> Vec<u8> {
+fn pdf(pages: &[&str], place: In) -> Vec<u8> {
     use lopdf::{Document, Object, Stream, dictionary};
     let mut document = Document::with_version("1.5");
     let font = dictionary! {"Type" => "Font", "Subtype" => "Type1", "BaseFont" => "Courier", "Encoding" => "WinAnsiEncoding"};
@@ -71,8 +80,25 @@ fn pdf(pages: &[&str]) -> Vec<u8> {
     let kids = Vec::from_iter(pages.iter().map(|text| {
         let content = format!("BT /F 12 Tf ({text}) Tj ET{}", " ".repeat(500));
         let content = encoding_rs::WINDOWS_1252.encode(&content).0.into_owned();
-        let contents = document.add_object(Stream::new(dictionary! {}, content));
-        let page = dictionary! {"Type" => "Page", "Parent" => tree, "Contents" => contents, "Resources" => fonts.clone()};
+        let mut page = dictionary! {"Type" => "Page", "Parent" => tree};
+        let mut draw = |document: &mut Document, content, resources| {
+            page.set("Contents", document.add_object(Stream::new(dictionary! {}, content)));
+            page.set("Resources", resources);
+        };
+        match place {
+            In::Contents => draw(&mut document, content, fonts.clone()),
+            In::Form => {
+                let id = document.new_object_id();
+                let form = dictionary! {"Subtype" => "Form", "Resources" => fonts.clone()};
+                document.set_object(id, Stream::new(form, [&content[..], b"/X Do"].concat()));
+                let forms = dictionary! {"XObject" => dictionary! {"X" => id}};
+                draw(&mut document, b"/X Do".to_vec(), forms);
+            }
+            In::Field => {
+                let field = dictionary! {"Subtype" => "Widget", "V" => lopdf::text_string(text)};
+                page.set("Annots", vec![field.into()]);
+            }
+        }
         Object::from(document.add_object(page))
     }));
     document.set_object(
@@ -120,7 +146,9 @@ fn a_copy_is_found_and_placed_in_every_container() {
         (workbook(), "sheet Notes, row 5"),
         (parquet(), "row 3"),
         (gzip(parquet()), "row 3"),
-        (pdf(&["Examples", CASE]), "page 2"),
+        (pdf(&["Examples", CASE], In::Contents), "page 2"),
+        (pdf(&["Examples", CASE], In::Form), "page 2"),
+        (pdf(&["Examples", CASE], In::Field), "page 2"),
         (pickle(), "byte 402"),
         (zip(&[("data.pkl", &pickle())]), "member data.pkl, byte 402"),
     ] {
@@ -186,7 +214,7 @@ fn what_cannot_be_read_fails_the_scan() {
         ("model.safetensors", pointer.as_bytes()),
         ("paper.pdf", pointer.as_bytes()),
         ("paper.pdf", b"%PDF-1.7\n1 0 obj << /Type"),
-        ("scan.pdf", &pdf(&[" "])),
+        ("scan.pdf", &pdf(&[" "], In::Contents)),
     ] {
         assert_eq!(scan(&repo, file, bytes).finds(&[])["scanned"]["skipped"][0]["file"], file);
     }

@@ -50,6 +50,11 @@ impl Outline {
         std::iter::from_fn(move || waiting.pop().inspect(|next| waiting.extend(&next.children)))
     }
 
+    /// The fields, for looking up many: an object may have one for each case.
+    pub fn by_key(&self) -> foldhash::HashMap<&str, &Outline> {
+        self.children.iter().filter_map(|child| Some((child.key.as_deref()?, child))).collect()
+    }
+
     pub fn field(&self, key: &str) -> Option<&Outline> {
         self.children.iter().find(|child| child.key.as_deref() == Some(key))
     }

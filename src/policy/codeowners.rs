@@ -1,5 +1,9 @@
 //! Who must review a change to a file, as GitHub reads CODEOWNERS.
 
+use std::sync::OnceLock;
+
+use globset::GlobMatcher;
+
 use crate::formats::decode;
 use crate::repo::{Tree, glob};
 use crate::text::paths;
@@ -11,8 +15,14 @@ const LOCATIONS: [&str; 3] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNE
 pub struct CodeOwners {
     /// The CODEOWNERS file, or the place for one.
     pub file: String,
-    /// Each pattern, and its owners.
-    lines: Vec<(String, Vec<String>)>,
+    lines: Vec<Line>,
+}
+
+struct Line {
+    pattern: String,
+    owners: Vec<String>,
+    /// Compiled for the first path that may match: a large repository has thousands of lines.
+    globs: OnceLock<Vec<GlobMatcher>>,
 }
 
 impl CodeOwners {
@@ -35,7 +45,8 @@ impl CodeOwners {
             let valid = !pattern.starts_with('!')
                 && !pattern.contains(['[', ']'])
                 && owners.iter().all(|owner| owner.contains('@') && !owner.ends_with('@'));
-            valid.then_some((pattern, owners.into_iter().map(str::to_owned).collect()))
+            let owners = owners.into_iter().map(str::to_owned).collect();
+            valid.then_some(Line { pattern, owners, globs: OnceLock::new() })
         });
         Self { file, lines: lines.collect() }
     }
@@ -46,7 +57,7 @@ impl CodeOwners {
 
     /// The owners of a path from the root. The last line that matches decides.
     pub fn owners_of(&self, path: &str) -> &[String] {
-        self.lines.iter().rfind(|(pattern, _)| matches(pattern, path)).map_or(&[], |line| &line.1)
+        self.lines.iter().rfind(|line| line.matches(path)).map_or(&[], |line| &line.owners)
     }
 
     /// The pattern that matches exactly this path from the root.
@@ -55,17 +66,23 @@ impl CodeOwners {
     }
 }
 
-fn matches(pattern: &str, path: &str) -> bool {
+impl Line {
+    fn matches(&self, path: &str) -> bool {
+        let mut literals = self.pattern.split(['*', '?', '/', '\\']);
+        literals.all(|literal| path.contains(literal))
+            && self.globs.get_or_init(|| compile(&self.pattern)).iter().any(|it| it.is_match(path))
+    }
+}
+
+fn compile(pattern: &str) -> Vec<GlobMatcher> {
     let body = pattern.trim_matches('/').replace('{', "[{]").replace('}', "[}]");
     let anchored = pattern.starts_with('/') || body.contains('/');
     let stem = if anchored { body } else { format!("**/{body}") };
     let as_file = (!pattern.ends_with('/')).then(|| stem.clone());
     // Unlike in .gitignore, `docs/*` does not reach into the folders of `docs`.
     let as_folder = (!pattern.ends_with("/*")).then(|| format!("{stem}/**"));
-    as_file
-        .into_iter()
-        .chain(as_folder)
-        .any(|pattern| glob(&pattern).is_ok_and(|glob| glob.compile_matcher().is_match(path)))
+    let forms = as_file.into_iter().chain(as_folder);
+    forms.filter_map(|form| Some(glob(&form).ok()?.compile_matcher())).collect()
 }
 
 #[cfg(test)]

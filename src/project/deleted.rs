@@ -40,7 +40,8 @@ pub(super) fn take_sets(
 
 fn has_moved(base: &Tree, head: &Tree, set: &SetPolicy) -> bool {
     let files = base.matching(&set.cases).unwrap_or_default();
-    head.entries().iter().any(|new| files.iter().any(|old| old.id == new.id))
+    let ids: foldhash::HashSet<_> = files.iter().map(|old| &old.id).collect();
+    head.entries().iter().any(|new| ids.contains(&new.id))
 }
 
 /// A file that is still on disk has not been deleted, even if git now ignores it.

@@ -49,14 +49,18 @@ pub(super) fn refuse_if_large(name: &str, size: u64) -> Result<()> {
     Ok(())
 }
 
+/// A pattern's folders before the first wildcard, and the rest. Without a wildcard there is no rest.
+pub(super) fn split_at_wildcard(pattern: &str) -> (&str, &str) {
+    let Some(wildcard) = pattern.find(['*', '?', '[', '{']) else { return (pattern, "") };
+    pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |at| at + 1))
+}
+
 /// What a path, folder or glob names, starting at `folder`, in order. Links in a folder are
 /// listed and not followed, and `.git` is left out.
 pub fn on_disk(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let whole = if pattern.is_empty() { folder.to_owned() } else { folder.join(pattern) };
-    let (start, glob) = match pattern.find(['*', '?', '[', '{']) {
-        Some(wildcard) if whole.symlink_metadata().is_err() => {
-            let (fixed, rest) =
-                pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |at| at + 1));
+    let (start, glob) = match split_at_wildcard(pattern) {
+        (fixed, rest) if !rest.is_empty() && whole.symlink_metadata().is_err() => {
             (folder.join(fixed), Some(glob(rest)?.compile_matcher()))
         }
         _ => (whole, None),

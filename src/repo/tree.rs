@@ -79,7 +79,8 @@ impl Tree {
             return Ok(vec![entry]);
         }
         let globs = self.globs(patterns)?;
-        let mut found: Vec<_> = self.entries.iter().filter(|e| globs.includes(&e.name)).collect();
+        let near = if let [only] = patterns { self.near(only) } else { &self.entries[..] };
+        let mut found: Vec<_> = near.iter().filter(|e| globs.includes(&e.name)).collect();
         // A pattern whose files are all exceptions is no mistake.
         let names = found.iter().map(|entry| entry.name.as_str()).chain(gone.iter().copied());
         let Some(pattern) = globs.first_unmatched(names) else {
@@ -90,7 +91,7 @@ impl Tree {
         if rooted.starts_with("../") || std::path::Path::new(&rooted).is_absolute() {
             bail!("{} is outside the repository. Move the file into it.", code(pattern));
         }
-        if self.revision.is_none() && self.repository.path(pattern).exists() {
+        if self.revision.is_none() && has_files(&self.repository.path(pattern)) {
             bail!(
                 "{} exists, but git ignores it, or it is behind a link or in a submodule. Commit \
                  the file itself, so that its changes can be seen.",
@@ -101,6 +102,14 @@ impl Tree {
             "{} matches no file. Correct the path; it starts at the policy's folder.",
             code(pattern)
         )
+    }
+
+    /// The entries that a pattern could match. A set may name a file for each of its cases.
+    fn near(&self, pattern: &str) -> &[Entry] {
+        let fixed = disk::split_at_wildcard(pattern).0;
+        let name = paths::relative(&self.repository.folder, &self.repository.rooted(fixed));
+        let is_above = name.is_empty() || paths::own_name(&name) == "..";
+        if is_above || fixed.contains('\\') { &self.entries } else { self.under(&name) }
     }
 
     /// The whole of a file, if the tree has it.
@@ -238,4 +247,9 @@ impl Tree {
             ))),
         }
     }
+}
+
+/// Whether there is a file at the path, or a folder that is not empty.
+fn has_files(path: &std::path::Path) -> bool {
+    path.read_dir().map_or_else(|_| path.exists(), |mut entries| entries.next().is_some())
 }

@@ -223,7 +223,9 @@ fn blank(value: &mut Value, outline: &Outline, is_secret: &dyn Fn(&Value, &Outli
             pairs.for_each(|(item, written)| blank(item, written, is_secret));
         }
         Value::Object(fields) => {
-            let pairs = fields.iter_mut().filter_map(|(key, it)| Some((it, outline.field(key)?)));
+            let by_key = outline.by_key();
+            let pairs =
+                fields.iter_mut().filter_map(|(key, it)| Some((it, *by_key.get(key.as_str())?)));
             pairs.for_each(|(field, written)| blank(field, written, is_secret));
         }
         _ => {}

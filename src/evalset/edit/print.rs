@@ -67,10 +67,8 @@ pub fn text(text: &str, syntax: Syntax) -> String {
 pub fn block(value: &Value, written: Written, indent: usize) -> String {
     let lines: Vec<_> = match value {
         Value::Object(fields) if !fields.is_empty() => {
-            let outlines = written.iter().flat_map(|(_, outline)| &outline.children);
-            let by_key: foldhash::HashMap<_, _> =
-                outlines.map(|it| (it.key.as_ref(), it)).collect();
-            let inner = |key| Some((written?.0, *by_key.get(&Some(key))?));
+            let by_key = written.map(|(_, outline)| outline.by_key()).unwrap_or_default();
+            let inner = |key: &str| Some((written?.0, *by_key.get(key)?));
             fields.iter().map(|(key, value)| field(key, value, inner(key), indent)).collect()
         }
         Value::List(items) if !items.is_empty() => {

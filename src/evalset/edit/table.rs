@@ -136,7 +136,9 @@ impl<'a> Columns<'a> {
 
     fn quote(&self, text: &str, always: bool) -> String {
         // Any separator is quoted, as a spreadsheet may split at another than the file's.
-        match always || text.contains(['"', '\r', '\n', ',', ';', '\t']) {
+        match always
+            || text.contains(['"', '\r', '\n', ',', ';', '\t', self.table.delimiter.into()])
+        {
             true => format!("\"{}\"", text.replace('"', "\"\"")),
             false => text.to_owned(),
         }

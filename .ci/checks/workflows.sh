@@ -49,6 +49,7 @@ starter with-evals '[sets.evals]\ncases = ["evals/cases.jsonl"]\nrun = "true"\n'
 starter sealed '' --seal --key-file "$scratch/key"
 starter sealed-with-evals '[sets.evals]\ncases = ["evals/cases.jsonl"]\nrun = "true"\n' --seal --key-file "$scratch/key"
 grep -q 'needs: evals' "$workflows/sealed-with-evals.yml"
+grep -q "require-results: .*needs.evals.result != 'success'" "$workflows/sealed-with-evals.yml"
 grep -q 'heldout run' "$workflows/with-evals.yml"
 grep -q 'lfs fetch' "$workflows/with-evals.yml"
 

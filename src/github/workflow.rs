@@ -85,7 +85,7 @@ pub fn starter(starter: &Starter) -> String {
     let evals = eval_steps(starter.config.as_deref(), &state);
     let (mut eval_job, mut needs, mut condition) = (String::new(), "", "");
     let mut steps = checkout_steps(starter.lfs, starter.runs_evals && !starter.is_sealed);
-    let mut outcome = "steps.evals.outcome";
+    let mut was_due = "steps.evals.outcome != 'skipped'";
     if starter.runs_evals && starter.is_sealed {
         let state = yaml_string(&state);
         eval_job = format!(
@@ -94,14 +94,15 @@ pub fn starter(starter: &Starter) -> String {
         );
         steps += &format!("{DOWNLOAD_STEP}{state}\n");
         needs = "    needs: evals\n    if: ${{ !cancelled() }} # a skipped required check counts as passed\n";
-        outcome = "needs.evals.outputs.outcome";
+        // A failure in an earlier step of that job skips the evals too, and does not fail this one.
+        was_due = "(needs.evals.result != 'success' || needs.evals.outputs.outcome != 'skipped')";
     } else if starter.runs_evals {
         steps += &evals;
         condition = "        if: ${{ !cancelled() }} # so that a failed eval leaves no old comment standing\n";
     }
     if starter.runs_evals {
         inputs += &format!(
-            "          require-results: ${{{{ github.event_name != 'push' && {outcome} != 'skipped' }}}}\n"
+            "          require-results: ${{{{ github.event_name != 'push' && {was_due} }}}}\n"
         );
     }
     if starter.is_sealed {

@@ -145,7 +145,10 @@ fn record(
         let objections: Vec<_> = objections
             .map(|f| lock::Objection { rule: f.rule.clone(), message: f.message.clone() })
             .collect();
-        let scores = set.comparison.iter().flat_map(|comparison| &comparison.report.scores);
+        let totals = set.comparison.iter().flat_map(|Comparison { report, .. }| {
+            let matters = |score: &&Score| score.class.is_none() || score.class == report.positive;
+            report.scores.iter().filter(|score| score.is_total()).filter(matters)
+        });
         entry.readings.push(Reading {
             release: name.to_owned(),
             passed: objections.is_empty(),
@@ -156,7 +159,7 @@ fn record(
             results: results_files.to_vec(),
             commit: commit.clone(),
             base: project.base.as_ref().map(|base| base.revision.commit.clone()),
-            totals: scores.filter(|score| score.slice.is_none()).map(total_of).collect(),
+            totals: totals.map(total_of).collect(),
             objections,
         });
         let times = count(entry.readings.len(), "time");
@@ -197,6 +200,7 @@ fn is_committed(project: &Project) -> bool {
 fn repeat(set: &str, reading: &Reading, report: &mut Report) {
     let Some(shown) = report.sets.iter_mut().find(|shown| shown.name == set) else { return };
     shown.comparison.scores = reading.totals.iter().map(score_of).collect();
+    shown.comparison.positive = reading.totals.iter().find_map(|total| total.class.clone());
     let findings = reading.objections.iter().map(|objection| {
         let finding = Finding::new(&objection.message, "Fix it, and release under a new name.");
         Finding { rule: objection.rule.clone(), ..finding.in_set(set) }
@@ -296,7 +300,7 @@ fn score_of(total: &Total) -> Score {
             lock::ScoredSplit::Open => ScoredSplit::Open,
             lock::ScoredSplit::HeldOut => ScoredSplit::HeldOut,
         },
-        slice: None,
+        slice: total.class.as_ref().map(|class| format!("class:{class}")),
         class: total.class.clone(),
         unit: match total.unit {
             lock::Unit::Share => Unit::Share,

@@ -96,3 +96,13 @@ fn a_held_out_drop_that_may_be_chance_sends_nobody_to_look_at_the_cases() {
     assert_eq!(finding["level"], "warning");
     assert!(finding["fix"].as_str().unwrap().ends_with("so it does not block."), "{finding}");
 }
+
+#[test]
+fn a_release_remembers_a_headline_that_is_of_one_class() {
+    let gate = "[sets.support.gate]\nmetric = 'recall'\npositive = 'billing'\n";
+    let repo = Repo::adopted_with(&format!("{POLICY}{gate}"), &cases());
+    let release = || release(&repo, &cases(), |it| json!({"prediction": label(it + 1)}));
+    let (first, again) = (release(), release());
+    assert_eq!(again.set()["scores"][0], first.set()["scores"][0]);
+    assert_eq!(first.set()["history"]["releases"][0]["held_out"], 1.0);
+}

@@ -118,7 +118,8 @@ impl Base {
 
     /// Whether the change is to the lock, or to a file that a set's policy names.
     fn touches(&self, root: &ProjectRoot, policy: &SetPolicy) -> bool {
-        let lists = [&policy.cases, &policy.held_out, &policy.regression, &policy.graders];
+        let SetPolicy { cases, held_out, regression, graders, pull_from, .. } = policy;
+        let lists = [cases, held_out, regression, graders, pull_from];
         let is_untouched = |globs: Globs| !self.changed.iter().any(|file| globs.matches(file));
         let is_sealed = |file: &String| policy.sealed.as_deref() == Some(paths::folder_of(file));
         self.changed.contains(&root.lock_file)
@@ -127,7 +128,7 @@ impl Base {
     }
 
     /// Whether an untouched set must be the same on the base, so that it need not be read again.
-    /// A link or a reference may lead to a file that changed.
+    /// A link or a reference may lead to a file that changed, and only the hash shows one that is gone.
     fn leaves_alone(&self, set: &EvalSet) -> bool {
         let tree = &self.snapshot.tree;
         let same = |file: &String| {
@@ -135,7 +136,8 @@ impl Base {
                 && tree.get(file).is_some_and(|e| e.kind == EntryKind::File)
         };
         let (files, has_recipients) = (&set.files, usize::from(set.files.recipients.is_some()));
-        files.all().all(same)
+        self.snapshot.lock_of(set).is_some_and(|lock| lock.hash == set.cases.hash)
+            && files.all().all(same)
             && files.cases.len() == files.named.len() + files.sealed.len() + has_recipients
     }
 

@@ -92,8 +92,11 @@ impl Project {
                 !lists.any(|list| list.contains(pattern))
             })
         };
+        // A set that this change drops may have taken its files along.
+        let is_dropped = self.head.set(set.name()).is_none();
         let must_match = |pattern: &&String| {
-            (!set.policy.watch_unlisted || is_new(pattern))
+            !is_dropped
+                && (!set.policy.watch_unlisted || is_new(pattern))
                 && !tree.entries().iter().any(|link| link.may_hold(pattern))
         };
         let patterns = set.policy.watch.iter().flat_map(|list| list.iter()).filter(must_match);

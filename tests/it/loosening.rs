@@ -50,6 +50,13 @@ fn a_dropped_set_is_judged_even_when_its_files_go_too() {
 }
 
 #[test]
+fn a_dropped_set_may_take_its_watched_files_along() {
+    let repo = Repo::adopted_with(&format!("{POLICY}watch = 'prompts'\n"), &cases());
+    repo.write("heldout.toml", "").remove(CASES).remove(PROMPT);
+    repo.check().finds(&["policy-loosened"]);
+}
+
+#[test]
 fn a_lowered_share_does_not_judge_the_cases_that_need_it() {
     let repo = Repo::adopted();
     repo.append("heldout.toml", "min-held-out = 0.1\n")

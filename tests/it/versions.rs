@@ -245,3 +245,14 @@ fn commands_that_write_the_lock_take_turns() {
     }
     assert_eq!(repo.check().finds(&["held-out-share"]).set()["cases"]["regression"], 4);
 }
+
+#[test]
+fn a_deleted_attachment_is_an_edit_of_this_change() {
+    let (repo, mut rows) = (Repo::empty(), cases());
+    rows[0]["log"] = "log.txt".into();
+    repo.write("heldout.toml", format!("{POLICY}fields.attachments = 'log'\n"));
+    repo.write(CASES, jsonl(&rows)).write("log.txt", "Started.").heldout(&["bump"]).exits(0);
+    let report = repo.commit("Adopt").branch("change").remove("log.txt").check();
+    assert_eq!(report.finding("version-not-bumped")["new"], true);
+    assert_eq!(report.set()["changes"]["edited"], json!(["T-001"]));
+}

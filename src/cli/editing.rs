@@ -116,8 +116,10 @@ impl Editing {
         let mut marked = Vec::new();
         for set in named(&project, names) {
             let newly_held = relock.record(set);
-            // Whoever rotates cases in says that nobody has tuned on them.
-            if command != Command::Rotate {
+            if command == Command::Rotate {
+                // Whoever rotates cases in says that nobody has tuned on them.
+                relock.note_not_pulled(set, &newly_held);
+            } else {
                 self.notes.extend(relock.note_watch_change(set, &newly_held)?);
                 marked.extend(
                     newly_held.into_iter().filter(|_| set.files_decide).map(|it| (set, it)),
@@ -134,7 +136,7 @@ impl Editing {
                 copy.place
             ));
         }
-        self.notes.extend(in_history.limit_note());
+        self.notes.extend(in_history.gap_note());
         for removed in gate::leaked_and_removed(&project, &[], Trust::Trusted)? {
             relock.note_seen(removed.set, removed.case);
         }

@@ -1,5 +1,6 @@
 //! `heldout pull`: takes a snapshot of cases that are kept in code or in a service.
 
+use std::collections::BTreeSet;
 use std::process::{Command as Process, Stdio};
 
 use anyhow::{Context, Result, bail};
@@ -8,13 +9,13 @@ use foldhash::HashSet;
 use super::args::{self, Global};
 use super::editing;
 use super::open::{BaseChoice, open_at};
-use crate::evalset::{Case, edit, hash, pulled, read_file, sealed};
+use crate::evalset::{Case, edit, identify, pulled, read_file, sealed};
 use crate::leaks::Origin;
 use crate::policy::{Fields, SetPolicy};
 use crate::project::ProjectRoot;
 use crate::repo::{REPOSITORY_VARIABLES, Tree, write};
 use crate::report::{Command, Report, Verdict};
-use crate::text::{code, count, unix_line_ends};
+use crate::text::{code, count};
 
 /// A set's cases as its command prints them now.
 struct Pulled<'a> {
@@ -28,15 +29,19 @@ struct Pulled<'a> {
     is_changed: bool,
     /// The digest of the `pull-from` files.
     sources: Option<String>,
+    /// The cases that are kept though the command does not print them.
+    not_pulled: BTreeSet<String>,
 }
 
 pub(super) fn run(global: &Global, args: &args::Pull) -> Result<Report> {
     let root = ProjectRoot::find(global.config.as_deref())?;
     let (policy, tree) = (root.policy_on_disk()?, Tree::of_work_tree(&root.repository)?);
+    let lock = root.lock_on_disk()?;
     let chosen =
         policy.sets.iter().filter(|(name, _)| global.set.as_ref().is_none_or(|it| it == *name));
     let pulled = chosen.filter_map(|(name, set)| {
-        let pulled = pull(&root, &tree, name, set, set.pull.as_ref()?);
+        let not_pulled = lock.sets.get(name).map(|it| it.not_pulled.clone()).unwrap_or_default();
+        let pulled = pull(&root, &tree, name, set, set.pull.as_ref()?, not_pulled);
         Some(
             pulled
                 .with_context(|| format!("could not pull {}, so nothing was changed", code(name))),
@@ -68,11 +73,14 @@ pub(super) fn run(global: &Global, args: &args::Pull) -> Result<Report> {
             false => format!("{} has the same cases as before.", code(it.file)),
         })
         .collect();
-    if !stale.is_empty() && lock.conflict.is_none() && !lock.sets.is_empty() {
+    let before = lock.clone();
+    for it in &pulled {
+        let Some(set) = lock.sets.get_mut(it.set) else { continue };
         // `bump` records the sources of a set whose lock has none.
-        for it in stale {
-            lock.sets.entry(it.set.to_owned()).and_modify(|set| set.pulled = None);
-        }
+        set.pulled.take_if(|digest| Some(&*digest) != it.sources.as_ref());
+        set.not_pulled.clone_from(&it.not_pulled);
+    }
+    if lock != before && lock.conflict.is_none() {
         root.write_lock(&lock)?;
     }
     drop(write_lock);
@@ -99,6 +107,7 @@ fn pull<'a>(
     name: &'a str,
     set: &'a SetPolicy,
     command: &str,
+    mut not_pulled: BTreeSet<String>,
 ) -> Result<Pulled<'a>> {
     let file = set.cases[0].as_str();
     let sources = pulled::sources_digest(tree, set)?;
@@ -111,20 +120,38 @@ fn pull<'a>(
     if !marks.is_empty() {
         text = String::from_utf8(edit::set_marks(file, text.as_bytes(), &set.fields, &marks)?)?;
     }
+    let printed = identify(read.rows);
+    let ids = HashSet::from_iter(printed.iter().map(|case| &case.id));
+    not_pulled.retain(|id| !ids.contains(id));
     let mut stale = Vec::new();
     if let Some(folder) = &set.sealed {
         // What is sealed already is never written in the clear.
-        let digests = read.rows.iter().map(|row| hash::of_case(&row.content));
         let twins;
-        (twins, stale) = sealed::twins(sealed::read(tree, folder)?, digests);
+        (twins, stale) =
+            sealed::twins(sealed::read(tree, folder)?, printed.iter().map(|it| it.digest));
         // Code is no place for a sealed case, so one that was taken out of it lives on.
-        let ids = HashSet::from_iter(read.rows.iter().filter_map(|row| row.content.id.as_ref()));
-        stale.retain(|case| set.pull_from.is_empty() || ids.contains(&case.id));
-        let positions = Vec::from_iter(twins.into_iter().map(|twin| read.rows[twin].position));
+        let is_kept = |case: &Case| !set.pull_from.is_empty() || not_pulled.contains(&case.id);
+        stale.retain(|case| ids.contains(&case.id) || !is_kept(case));
+        let positions = Vec::from_iter(twins.into_iter().map(|twin| printed[twin].row.position));
         text = String::from_utf8(edit::remove(file, text.as_bytes(), &set.fields, &positions)?)?;
     }
-    let is_changed = unix_line_ends(&old) != text || !stale.is_empty();
-    Ok(Pulled { set: name, file, cases: read.rows.len(), text, stale, is_changed, sources })
+    let old_cases = identify(before.rows);
+    let kept = old_cases.iter().filter(|case| not_pulled.contains(&case.id));
+    let kept = Vec::from_iter(kept.map(|case| case.row.position));
+    if !kept.is_empty() {
+        text = pulled::with_rows(file, &text, &old, &kept)?;
+    }
+    let is_changed = !pulled::is_same(file, &old, &text) || !stale.is_empty();
+    Ok(Pulled {
+        set: name,
+        file,
+        cases: printed.len(),
+        text,
+        stale,
+        is_changed,
+        sources,
+        not_pulled,
+    })
 }
 
 /// Runs a command in the policy's folder, and gives the text of `file` for what it prints.

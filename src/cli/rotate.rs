@@ -37,9 +37,13 @@ pub(super) fn run(global: &Global, args: &args::Rotate) -> Result<Report> {
     }
     let scope = project.scan_scope(&[])?;
     let source = inside.filter(|name| tree.get(name).is_some() && scope.includes(name));
-    let mut rows = read_file(tree, &file, &bytes, &fields)?.rows;
-    rows.retain(|row| *row.file == file);
-    let fresh = identify(rows);
+    // Without those of the files that it includes.
+    let cases_in = |file: &str, bytes: &[u8]| {
+        let mut rows = read_file(tree, file, bytes, &fields)?.rows;
+        rows.retain(|row| *row.file == *file);
+        anyhow::Ok(identify(rows))
+    };
+    let fresh = cases_in(&file, &bytes)?;
 
     let Intake { taken, arrived, declined } = Intake::of(&project, set, &fresh, source.as_deref())?;
     let lock = project.head.lock_of(set);
@@ -75,9 +79,9 @@ pub(super) fn run(global: &Global, args: &args::Rotate) -> Result<Report> {
     };
     let sealed = Folder::of(&project.head, set);
     // This comes first: where a file cannot be edited, retiring by hand and no more would leave too few.
-    let is_needed = set.files_decide || sealed.is_some();
-    let with_fresh =
-        if is_needed { append(&tree.read_named(target)?.unwrap_or_default())? } else { Vec::new() };
+    let with_fresh = append(&tree.read_named(target)?.unwrap_or_default())?;
+    let mut added = cases_in(target, &with_fresh)?;
+    let added = added.split_off(added.len().saturating_sub(taken.len()));
     if set.files_decide {
         edits.retire(set, &retired)?;
     }
@@ -106,19 +110,13 @@ pub(super) fn run(global: &Global, args: &args::Rotate) -> Result<Report> {
     }));
     notes.extend(shortened(declined));
 
-    let end = set.cases.iter().filter(|case| &*case.row.file == target).count();
-    let appended = (end..end + taken.len()).map(|position| Move {
-        set: set.name().to_owned(),
-        file: target.into(),
-        position,
-        to: Split::HeldOut,
-    });
+    let appended = added.iter().map(|case| Move::of(set, case, Split::HeldOut));
     let moved = retired.iter().map(|case| Move::of(set, case, Split::Regression));
     let moved = moved.chain(unrecorded.iter().map(|case| Move::of(set, case, Split::HeldOut)));
     let (moves, names): (Vec<_>, _) = (moved.chain(appended).collect(), [set.name().to_owned()]);
     let mut written = Vec::new();
     if let Some(folder) = sealed {
-        let outcome = folder.add(target, &with_fresh, taken.len(), source.as_deref())?;
+        let outcome = folder.add(&added, &with_fresh, source.as_deref())?;
         written = outcome.written;
         editing.notes.extend(outcome.notes);
     }

@@ -8,11 +8,13 @@ use sha2::{Digest, Sha256};
 use super::edit::print::{self, Syntax};
 use super::infer::vocabulary::names_a_list_of_cases;
 use super::read::flat::take_at;
+use super::read::layout::Layout;
 use super::read::{names, page_count};
 use super::{Row, Split, hash};
 use crate::formats::{self, Value, json};
 use crate::policy::{Fields, SetPolicy};
 use crate::repo::Tree;
+use crate::text::unix_line_ends;
 
 /// What errors call the text that the command printed.
 const OUTPUT: &str = "the output of `pull`";
@@ -33,8 +35,30 @@ pub fn snapshot(file: &str, printed: &[u8], fields: &Fields) -> Result<String> {
                 take_at(row, &path, &mut Vec::new());
             }
         }
-        sort_keys(row);
     }
+    print(file, rows)
+}
+
+/// A snapshot with the rows at these positions of an `old` one too.
+pub fn with_rows(file: &str, new: &str, old: &str, positions: &[usize]) -> Result<String> {
+    let (mut rows, old) = (rows_of(file, new)?, rows_of(file, old)?);
+    rows.extend(positions.iter().filter_map(|&position| old.get(position).cloned()));
+    print(file, rows)
+}
+
+/// Whether two snapshots have the same rows. `retire` and `rotate` do not keep one sorted.
+pub fn is_same(file: &str, old: &str, new: &str) -> bool {
+    let sorted = |text| rows_of(file, text).and_then(|rows| print(file, rows)).ok();
+    unix_line_ends(old) == new || sorted(old).is_some_and(|old| Some(old) == sorted(new))
+}
+
+fn rows_of(file: &str, snapshot: &str) -> Result<Vec<Value>> {
+    let layout = Layout::of(file, snapshot.as_bytes(), &Fields::default())?;
+    Ok(layout.records.into_iter().map(|record| record.value).collect())
+}
+
+fn print(file: &str, mut rows: Vec<Value>) -> Result<String> {
+    rows.iter_mut().for_each(sort_keys);
     rows.sort_by_cached_key(|row| {
         // Not by `fields`, which `init` has yet to guess.
         (row.get("id").map(hash::canonical), hash::canonical(row))

@@ -140,7 +140,7 @@ impl<'a> HoldOutCandidates<'a> {
 
     /// Says what could not be searched for the new cases, if anything.
     pub fn unread_note(&self) -> Option<String> {
-        let Some(first) = self.unread.first() else { return self.in_history.limit_note() };
+        let Some(first) = self.unread.first() else { return self.in_history.gap_note() };
         Some(format!(
             "Could not search {} for the new cases, so `check` may yet find one there. {}",
             some_of(self.unread.iter().map(|it| &it.file), 3),

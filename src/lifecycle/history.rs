@@ -9,14 +9,14 @@ use crate::discovery::FileRoles;
 use crate::evalset::{Case, EvalSet};
 use crate::leaks::{BaseFiles, Index, Match, Scope, SetCase};
 use crate::project::Project;
-use crate::repo::{MOST_HISTORY_BYTES, Revision, Tree};
+use crate::repo::{HistoryGap, MOST_HISTORY_BYTES, Revision, Tree};
 use crate::text::code;
 
 #[derive(Default)]
 pub struct OldCopies {
     /// At most one for each case.
     pub found: Vec<OldCopy>,
-    is_cut: bool,
+    gap: Option<HistoryGap>,
 }
 
 pub struct OldCopy {
@@ -82,7 +82,7 @@ impl OldCopies {
             }
         }
         let found = places.into_iter().map(|(case, place)| OldCopy { case, place }).collect();
-        Ok(Self { found, is_cut: old.is_cut })
+        Ok(Self { found, gap: old.gap })
     }
 
     /// For cases that someone has marked as held out by hand, and that no draw has looked at.
@@ -104,10 +104,22 @@ impl OldCopies {
         })
     }
 
-    pub fn limit_note(&self) -> Option<String> {
-        self.is_cut.then(|| {
-            let most = MOST_HISTORY_BYTES >> 20;
-            format!("Of git's history, only the newest {most} MiB were searched for the new cases.")
+    pub fn gap_note(&self) -> Option<String> {
+        let lacks = |how: &str| {
+            format!(
+                "This clone lacks old files that a model may have learned the new cases from. To \
+                 have those searched, undo this command, {how}, and run it again."
+            )
+        };
+        Some(match self.gap? {
+            HistoryGap::Shallow => lacks("run `git fetch --unshallow`"),
+            HistoryGap::Partial => lacks("clone without `--filter`"),
+            HistoryGap::TooLarge => {
+                let most = MOST_HISTORY_BYTES >> 20;
+                format!(
+                    "Of git's history, only the newest {most} MiB were searched for the new cases."
+                )
+            }
         })
     }
 }

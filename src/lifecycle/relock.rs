@@ -49,8 +49,14 @@ impl<'a> LockBuilder<'a> {
         let (today, mut newly_held) = (lock::today(), Vec::new());
         entry.held_out.clear();
         entry.regression.clear();
+        let not_pulled = std::mem::take(&mut entry.not_pulled);
         for (position, case) in set.cases.iter().enumerate() {
             let (id, fingerprint) = (case.id.clone(), case.fingerprint);
+            // A sealed case is taken out of the code, so the snapshot is all that has it once it is open.
+            let is_unsealed = case.split.is_open() && case.row.sealed.is_some();
+            if not_pulled.contains(&id) || is_unsealed && !set.policy.pull_from.is_empty() {
+                entry.not_pulled.insert(id.clone());
+            }
             if case.split == Split::HeldOut {
                 let origin = || earlier.of(diff.as_ref()?.origin(position)?);
                 let held = earlier.of(case).or_else(origin).cloned().unwrap_or_else(|| {
@@ -92,6 +98,15 @@ impl<'a> LockBuilder<'a> {
             code(set.name()),
             some_of(changed, 3)
         )))
+    }
+
+    /// Notes that these cases of a recorded set did not come from its `pull` command, if it has one.
+    pub fn note_not_pulled(&mut self, set: &EvalSet, cases: &[&Case]) {
+        if let Some(entry) =
+            self.lock.sets.get_mut(set.name()).filter(|_| set.policy.pull.is_some())
+        {
+            entry.not_pulled.extend(cases.iter().map(|case| case.id.clone()));
+        }
     }
 
     /// Remembers a case of a recorded set as seen, though the set no longer has it.

@@ -5,6 +5,7 @@
 //! once, so wherever this is interrupted, doing it again finishes the job.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use foldhash::HashSet;
@@ -80,14 +81,22 @@ impl<'a> Departure<'a> {
         leaving.for_each(|case| by_file.entry(&case.row.file).or_default().push(case));
         // An attachment stays if anything but a sealed case needs it.
         let (tree, mut needed) = (&head.tree, HashSet::default());
-        let has_attachments = by_file.values().flatten().any(|case| !case.row.files.is_empty());
+        let left_over = left_over(tree, set);
+        let has_attachments = !left_over.is_empty()
+            || by_file.values().flatten().any(|case| !case.row.files.is_empty());
         for set in head.sets.iter().filter(|_| has_attachments) {
             let stays = |case: &&Case| case.split.is_open() || set.policy.sealed.is_none();
-            needed.extend(set.cases.iter().filter(stays).flat_map(|case| &case.row.files));
+            for case in set.cases.iter().filter(stays) {
+                let sealed =
+                    case.row.sealed.iter().flat_map(|it| &it.original).flat_map(|it| &it.files);
+                needed.extend(case.row.files.iter().chain(sealed.map(|(name, _)| name)));
+            }
             needed.extend(set.files.shared.iter().chain(set.files.named.keys()));
         }
 
-        let (mut cases, mut rest, fields) = (Vec::new(), BTreeMap::new(), &set.policy.fields);
+        let unneeded = left_over.into_iter().filter(|name| !needed.contains(name));
+        let mut rest: Changes = unneeded.map(|name| (name, None)).collect();
+        let (mut cases, fields) = (Vec::new(), &set.policy.fields);
         for (file, own) in by_file {
             let (bytes, positions) =
                 (read(file)?, Vec::from_iter(own.iter().map(|it| it.row.position)));
@@ -145,6 +154,7 @@ impl<'a> Folder<'a> {
                 None => remove(repository, name)?,
             }
         }
+        let _ = std::fs::remove_file(removal_list(repository, self.set));
         let live = self.set.cases.held_out().map(|case| &*case.row.file);
         let live: HashSet<_> = live.chain(outcome.written.iter().map(String::as_str)).collect();
         let stale =
@@ -157,24 +167,12 @@ impl<'a> Folder<'a> {
         Ok(outcome)
     }
 
-    /// Seals the last `number` cases that `file` would have with these bytes, and leaves the file
-    /// alone. They came from `source`, if that is in the repository.
-    pub fn add(
-        &self,
-        file: &str,
-        bytes: &[u8],
-        number: usize,
-        source: Option<&str>,
-    ) -> Result<Outcome> {
-        let mut rows = read_file(&self.head.tree, file, bytes, &self.set.policy.fields)?.rows;
-        rows.retain(|row| *row.file == *file);
-        let fresh = Vec::from_iter(rows.drain(rows.len().saturating_sub(number)..).map(Case::new));
-        let Departure { cases, rest } =
+    /// Seals `fresh` cases from the `bytes` that their file would have with them, and leaves the file
+    /// alone. They came from `source`, if that is in the repository. [`settle`] removes their attachments.
+    pub fn add(&self, fresh: &[Case], bytes: &[u8], source: Option<&str>) -> Result<Outcome> {
+        let Departure { cases, .. } =
             Departure::from_files(self.head, self.set, fresh.iter(), |_| Ok(bytes.to_vec()))?;
-        let outcome = self.seal(cases, source)?;
-        let mut attachments = rest.keys().filter(|name| *name != file);
-        attachments.try_for_each(|name| remove(&self.head.tree.repository, name))?;
-        Ok(Outcome { written: vec![self.name.to_owned()], ..outcome })
+        Ok(Outcome { written: vec![self.name.to_owned()], ..self.seal(cases, source)? })
     }
 
     /// Writes a sealed file for each case.
@@ -205,6 +203,9 @@ impl<'a> Folder<'a> {
         );
         let in_history = cases.iter().filter(|(it, _)| committed.contains(&it.fingerprint)).count();
         let key = Key::given()?.filter(|it| recipients.include(it));
+        let files = cases.iter().flat_map(|(_, original)| &original.files);
+        let digests =
+            Vec::from_iter(files.map(|(name, bytes)| (name.clone(), hash::of_file(bytes))));
         cases.into_par_iter().zip(&written).try_for_each(|((case, original), name)| {
             // A file that is one case takes along what held the case out.
             let was_file = original.files.iter().any(|(name, _)| **name == *case.row.file);
@@ -213,6 +214,11 @@ impl<'a> Folder<'a> {
             envelope.marked |= was_file && self.set.files_decide;
             store(&self.head.tree.repository, name, &envelope, key)
         })?;
+        if !digests.is_empty() {
+            let repository = &self.head.tree.repository;
+            let all = [listed_to_remove(repository, self.set), digests].concat();
+            write::atomically(&removal_list(repository, self.set), &serde_json::to_vec(&all)?)?;
+        }
 
         let (cases, set) = (count(written.len(), "held-out case"), code(self.set.name()));
         let mut notes = vec![format!("Sealed {cases} of {set} in {}.", code(self.name))];
@@ -265,6 +271,29 @@ impl<'a> Folder<'a> {
         all.iter().try_for_each(|(name, _)| inside(&self.head.tree.repository, name).map(drop))?;
         Ok(all)
     }
+}
+
+/// Lists the files that are sealed and yet to be removed, with their digests. Once a case has left
+/// its file, nothing else tells a command without the key which those are.
+fn removal_list(repository: &Repository, set: &EvalSet) -> PathBuf {
+    repository.path(write::STATE_FOLDER).join(format!("sealed-{}.json", set.name()))
+}
+
+fn listed_to_remove(repository: &Repository, set: &EvalSet) -> Vec<(String, hash::Digest)> {
+    let bytes = std::fs::read(removal_list(repository, set)).unwrap_or_default();
+    serde_json::from_slice(&bytes).unwrap_or_default()
+}
+
+/// The listed files that are still as they were sealed.
+fn left_over(tree: &Tree, set: &EvalSet) -> Vec<String> {
+    let is_as_sealed = |(name, digest): &(String, hash::Digest)| {
+        tree.read_named(name).ok().flatten().is_some_and(|bytes| hash::of_file(&bytes) == *digest)
+    };
+    listed_to_remove(&tree.repository, set)
+        .into_iter()
+        .filter(is_as_sealed)
+        .map(|it| it.0)
+        .collect()
 }
 
 /// `cases` of those that were just sealed have been committed in the clear.

@@ -11,13 +11,20 @@ pub const MOST_HISTORY_BYTES: u64 = 256 << 20;
 pub struct OldVersions {
     /// Each file is named `COMMIT/NAME`, after the last commit that had this version.
     pub tree: Tree,
-    /// Whether older ones were left out.
-    pub is_cut: bool,
+    pub gap: Option<HistoryGap>,
+}
+
+/// Why some old versions are missing.
+#[derive(Clone, Copy)]
+pub enum HistoryGap {
+    /// They are past [`MOST_HISTORY_BYTES`].
+    TooLarge,
+    Shallow,
+    Partial,
 }
 
 impl Repository {
     /// The old versions of the wanted files in `tip`'s history, since the file `marker` was added.
-    /// A shallow clone gives those that it has, and a partial clone none.
     pub fn old_versions(
         &self,
         tip: &Revision,
@@ -62,7 +69,8 @@ impl Repository {
 
         let ids: String =
             entries.iter().flat_map(|it| &it.id).map(|id| format!("{id}\n")).collect();
-        let sizes = match self.is_partial()? {
+        let is_partial = !entries.is_empty() && self.is_partial()?;
+        let sizes = match is_partial {
             // Git would fetch each version on its own.
             true => Vec::new(),
             false => {
@@ -79,6 +87,12 @@ impl Repository {
             (left, is_cut) = (rest.unwrap_or(left), is_cut || rest.is_none());
             rest.is_some()
         });
-        Ok(OldVersions { tree: Tree::new(self, Some(tip.clone()), entries), is_cut })
+        let gaps = [
+            (self.is_shallow()?, HistoryGap::Shallow),
+            (is_partial, HistoryGap::Partial),
+            (is_cut, HistoryGap::TooLarge),
+        ];
+        let gap = gaps.into_iter().find_map(|(applies, gap)| applies.then_some(gap));
+        Ok(OldVersions { tree: Tree::new(self, Some(tip.clone()), entries), gap })
     }
 }

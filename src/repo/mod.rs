@@ -19,7 +19,7 @@ pub use checkout::{Roots, check_out, copy_file, symlink};
 pub use disk::{LARGEST_FILE, on_disk, read_path};
 pub use git::{Git, REPOSITORY_VARIABLES};
 pub use globs::{Globs, glob, is_exception};
-pub use history::MOST_HISTORY_BYTES;
+pub use history::{HistoryGap, MOST_HISTORY_BYTES};
 pub use listing::{Entry, EntryKind};
 pub use repository::{Link, Repository, Revision};
 pub use scratch::ScratchRepository;

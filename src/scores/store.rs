@@ -119,7 +119,7 @@ impl<'a> Store<'a> {
             return self.write(&name, encrypted.as_bytes());
         }
         self.write(&name, &serde_json::to_vec(record)?)?;
-        self.write("open-latest.jsonl", record.head.as_bytes())?;
+
         self.write("latest", name.as_bytes())
     }
 }

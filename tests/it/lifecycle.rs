@@ -370,3 +370,16 @@ fn taking_one_sides_lock_in_a_merge_does_not_undo_the_others_retirement() {
     assert_eq!(inputs(&repo, "regression"), retired);
     repo.heldout(&["check"]).exits(0);
 }
+
+#[test]
+fn rows_that_are_no_cases_do_not_shift_what_rotate_holds_out() {
+    let repo = Repo::empty();
+    repo.write("heldout.toml", format!("{POLICY}not-cases = {{ type = 'note' }}\n"));
+    repo.write(CASES, "{\"type\": \"note\"}\n".repeat(4) + &bare(0..20));
+    repo.heldout(&["bump"]).exits(0);
+    repo.commit("Adopt").branch("change").write("../fresh.jsonl", bare(20..24));
+    let (dev, mut held_out) = (inputs(&repo, "dev"), inputs(&repo, "held-out"));
+    repo.heldout(&["rotate", "--keep", "--from", "../fresh.jsonl"]).exits(0);
+    held_out.extend((20..24).map(invented));
+    assert_eq!((inputs(&repo, "dev"), inputs(&repo, "held-out")), (dev, held_out));
+}

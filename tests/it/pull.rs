@@ -39,7 +39,7 @@ fn a_change_to_the_code_blocks_until_it_is_pulled() {
     for (addition, version) in [("# Only a comment.\n".to_owned(), 1), (definition(20), 2)] {
         repo.append(CODE, &addition).heldout(&["bump"]).exits(0);
         assert_says(repo.check().finding("version-not-bumped"), "`heldout pull`");
-        repo.heldout(&["pull", "--check"]).exits(1).says("out of date");
+        repo.heldout(&["pull", "--check"]).exits(1).says("out of date").never_says("no reason");
         repo.heldout(&["pull"]).exits(0);
         assert_eq!(repo.check().finds(&[]).set()["version"], version);
     }
@@ -157,4 +157,33 @@ fn a_case_that_the_source_holds_out_stays_retired() {
     repo.heldout(&["pull"]).exits(0);
     let counts = json!({"dev": 14, "held-out": 4, "regression": 1});
     assert_eq!(repo.check().finds(&[]).set()["cases"], counts);
+}
+
+#[test]
+fn a_change_to_the_code_is_not_blamed_on_the_base() {
+    let repo = adopted();
+    let report = repo.append(CODE, &definition(20)).check();
+    assert_eq!(report.finding("version-not-bumped")["new"], true);
+}
+
+#[test]
+fn cases_that_were_rotated_in_outlive_a_pull() {
+    for seal in [&[][..], &["--seal", "--key-file", "../key"]] {
+        let repo = Repo::empty();
+        let fresh = json!({"id": "F-001", "input": invented(1), "split": "held-out"});
+        let held_out = || repo.check().set()["cases"]["held-out"].clone();
+        repo.write("../service", jsonl(&cases())).write("../fresh.jsonl", format!("{fresh}\n"));
+        repo.heldout(&[&["init", "--pull", "cat ../service"], seal].concat()).exits(0);
+        repo.commit("Adopt").branch("change");
+        repo.heldout(&["rotate", "--keep", "--from", "../fresh.jsonl"]).exits(0);
+        repo.heldout(&["pull", "--check"]).exits(0);
+        repo.write("../service", jsonl(&cases()[1..])).heldout(&["pull"]).exits(0);
+        assert_eq!(held_out(), 6);
+
+        // Once the source has had the case, it can take it away.
+        repo.append("../service", &format!("{fresh}\n")).heldout(&["pull"]).exits(0);
+        assert_eq!(held_out(), 6);
+        repo.write("../service", jsonl(&cases()[1..])).heldout(&["pull"]).exits(0);
+        assert_eq!(held_out(), 5);
+    }
 }

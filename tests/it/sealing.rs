@@ -320,6 +320,11 @@ fn a_sealed_case_that_is_taken_out_of_the_code_survives_a_pull() {
     repo.write("cases.py", jsonl(&rows)).heldout(&["pull"]).exits(0);
     assert_eq!(repo.check().set()["cases"]["held-out"], 5);
     with_key(&repo, &["export", "--split", "held-out"]).says(ticket(8));
+
+    with_key(&repo, &["retire", "T-008"]).exits(0);
+    repo.write("cases.py", jsonl(&rows[1..])).heldout(&["pull"]).exits(0);
+    repo.heldout(&["export", "--split", "regression"]).says(ticket(8));
+    repo.heldout(&["pull", "--check"]).exits(0);
 }
 
 #[test]
@@ -366,5 +371,25 @@ fn an_attachment_stays_while_another_set_needs_it() {
         repo.heldout(&[&["seal", "--key-file", KEY], args].concat()).exits(0);
         assert_eq!(repo.path("log.txt").exists(), stays);
         repo.heldout(&["bump"]).says("up to date");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn attachments_that_an_interruption_left_in_the_clear_go_at_the_next_bump() {
+    for (next, stays) in [(&["bump"][..], false), (&["retire", "T-004", "--key-file", KEY], true)] {
+        let (repo, mut rows) = (Repo::empty(), cases());
+        rows[3]["log"] = "log.txt".into();
+        rows[18]["notes"] = "long ".repeat(20_000).into();
+        repo.write("heldout.toml", "[sets.s]\ncases = '*.jsonl'\nfields.attachments = 'log'\n");
+        repo.write("a.jsonl", jsonl(&rows[..10])).write("b.jsonl", jsonl(&rows[10..]));
+        repo.write("log.txt", "Started.").heldout(&["bump"]).exits(0);
+
+        // The limit on a file's size kills it between the two case files.
+        let seal = format!("ulimit -f 40; exec $0 seal --key-file {KEY}");
+        Ran::of(isolated("sh", &repo.root()).args(["-c", &seal, env!("CARGO_BIN_EXE_heldout")]));
+        assert!(!repo.read("a.jsonl").contains("log.txt") && repo.path("log.txt").exists());
+        repo.heldout(next).exits(0);
+        assert_eq!(repo.path("log.txt").exists(), stays);
     }
 }

@@ -232,3 +232,11 @@ fn reveal_is_refused_in_any_ci() {
         }
     }
 }
+
+#[test]
+fn a_shallow_clone_says_that_it_lacks_the_history() {
+    let repo = unmarked(40);
+    repo.write(TRAINING, bare(40..60)).land().remove(TRAINING).land();
+    repo.write(".git/shallow", repo.git(&["rev-parse", "HEAD"]) + "\n");
+    repo.append(CASES, &bare(40..60)).heldout(&["bump"]).exits(0).says("git fetch --unshallow");
+}

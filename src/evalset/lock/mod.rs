@@ -11,7 +11,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use text::NewerFormat;
 
-/// The newest format that this release reads. Format 2 adds [`Held::watch_changed`].
+/// The newest format that this release reads. Format 2 adds [`Held::watch_changed`], and what
+/// a set with a `pull` command needs.
 const NEWEST_FORMAT: u64 = 2;
 
 /// How every lock begins.
@@ -32,6 +33,10 @@ pub struct SetLock {
     pub hash: String,
     /// The digest of the `pull-from` files at the last `pull`.
     pub pulled: Option<String>,
+    /// The cases that `pull` keeps though its command does not print them: those that `rotate`
+    /// added, and sealed ones that were retired after they had left the code.
+    #[serde(default)]
+    pub not_pulled: BTreeSet<String>,
     #[serde(default)]
     pub held_out: BTreeMap<String, Held>,
     #[serde(default)]
@@ -63,7 +68,8 @@ impl Lock {
     /// The oldest format that can hold this lock, so that older releases read it while they can.
     fn format(&self) -> u64 {
         let mut held = self.sets.values().flat_map(|set| set.held_out.values());
-        let is_pulled = self.sets.values().any(|set| set.pulled.is_some());
+        let is_pulled =
+            self.sets.values().any(|set| set.pulled.is_some() || !set.not_pulled.is_empty());
         if is_pulled || held.any(|held| held.watch_changed) { 2 } else { 1 }
     }
 
@@ -145,6 +151,7 @@ impl SetLock {
             self.version = self.version.max(theirs.version);
         }
         self.regression.extend(theirs.regression);
+        self.not_pulled.extend(theirs.not_pulled);
         for (id, held) in theirs.held_out {
             self.held_out.entry(id).or_insert(held);
         }

@@ -3,7 +3,7 @@
 //! It is sorted, with one entry a line, so that its diff can be read and merged. A lock with
 //! conflict markers can still be read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::fmt::{Display, Formatter};
 
@@ -103,11 +103,11 @@ fn print_set(f: &mut Formatter<'_>, name: &str, set: &SetLock) -> fmt::Result {
     if let Some(digest) = &set.pulled {
         writeln!(f, "pulled = {}", quoted(digest))?;
     }
-    writeln!(f, "regression = [")?;
-    for id in &set.regression {
-        writeln!(f, "  {},", quoted(id))?;
+    if !set.not_pulled.is_empty() {
+        print_ids(f, "not-pulled", &set.not_pulled)?;
     }
-    writeln!(f, "]\nreadings = [")?;
+    print_ids(f, "regression", &set.regression)?;
+    writeln!(f, "readings = [")?;
     for reading in &set.readings {
         writeln!(f, "  {},", inline(reading)?)?;
     }
@@ -120,6 +120,12 @@ fn print_set(f: &mut Formatter<'_>, name: &str, set: &SetLock) -> fmt::Result {
         writeln!(f, "{} = {}", id.to_toml_key(), inline(fingerprints)?)?;
     }
     Ok(())
+}
+
+fn print_ids(f: &mut Formatter<'_>, key: &str, ids: &BTreeSet<String>) -> fmt::Result {
+    writeln!(f, "{key} = [")?;
+    ids.iter().try_for_each(|id| writeln!(f, "  {},", quoted(id)))?;
+    writeln!(f, "]")
 }
 
 /// A string on one line, whatever it holds.

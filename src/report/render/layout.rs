@@ -182,21 +182,22 @@ fn headline(report: &Report, rules: &[RuleHelp]) -> Option<Block> {
         (Command::Scan, _) => (Some("No leaks found".into()), "Found".into()),
         _ => (None, "To fix".into()),
     };
-    let (tone, decision) = if report.verdict == Verdict::Fail || !errors.is_empty() {
-        (Tone::Bad, format!("{failed}: {}.", main_reason(&errors, rules)))
-    } else if report.command == Command::Scan && warnings > 0 {
-        (Tone::Warning, format!("{}.", count(warnings, "warning")))
-    } else {
-        let counts = [(warnings, "warning"), (report.waived.len(), "waived finding")];
-        let counts: Vec<_> =
-            counts.iter().filter(|(n, _)| *n > 0).map(|(n, noun)| count(*n, noun)).collect();
-        let with = if counts.is_empty() {
-            String::new()
+    let (tone, decision) =
+        if report.verdict == Verdict::Fail && passed.is_some() || !errors.is_empty() {
+            (Tone::Bad, format!("{failed}: {}.", main_reason(&errors, rules)))
+        } else if report.command == Command::Scan && warnings > 0 {
+            (Tone::Warning, format!("{}.", count(warnings, "warning")))
         } else {
-            format!(", with {}", counts.join(" and "))
+            let counts = [(warnings, "warning"), (report.waived.len(), "waived finding")];
+            let counts: Vec<_> =
+                counts.iter().filter(|(n, _)| *n > 0).map(|(n, noun)| count(*n, noun)).collect();
+            let with = if counts.is_empty() {
+                String::new()
+            } else {
+                format!(", with {}", counts.join(" and "))
+            };
+            (Tone::Good, format!("{}{with}.", passed?))
         };
-        (Tone::Good, format!("{}{with}.", passed?))
-    };
     let remark = scores::summary(report).map_or_else(Text::new, Text::from);
     Some(Block::Headline { tone, decision: decision.into(), remark })
 }

@@ -7,6 +7,8 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 use icu_normalizer::DecomposingNormalizerBorrowed;
 use icu_normalizer::properties::CanonicalCombiningClassMapBorrowed;
 use icu_properties::CodePointMapData;
@@ -46,13 +48,14 @@ pub struct Normalizer {
 
 impl Normalizer {
     pub fn normalize<'a>(&'a mut self, raw: &'a [u8]) -> Normalized<'a> {
-        let room = raw.len() + BLOCK;
+        let room = raw.len() + WIDEST_BLOCK;
         if self.symbols.len() < room {
             self.symbols = vec![0; room];
             self.starts = vec![0; room];
         }
         let (symbols, starts) = (&mut self.symbols[..room], &mut self.starts[..room]);
-        let count = Writer { symbols, starts, count: 0 }.normalize(raw);
+        let writer = Writer { symbols, starts, count: 0 };
+        let count = dispatch!(Level::new(), simd => writer.normalize(simd, raw));
         Normalized { raw, symbols: &self.symbols[..count], starts: &self.starts[..count] }
     }
 }
@@ -65,27 +68,33 @@ struct Writer<'a> {
     count: usize,
 }
 
+/// The most bytes in a vector.
+const WIDEST_BLOCK: usize = 64;
+
 impl Writer<'_> {
-    fn normalize(mut self, raw: &[u8]) -> usize {
+    #[inline(always)]
+    fn normalize<S: Simd>(mut self, simd: S, raw: &[u8]) -> usize {
         let mut rest = raw;
         let offset = |rest: &[u8]| (raw.len() - rest.len()) as u32;
         loop {
-            while let Some((bytes, after)) = rest.split_first_chunk() {
-                let block = Block::of(bytes);
-                if let Some((plain, length)) = block.before_special() {
-                    self.block(plain, offset(rest));
-                    rest = &rest[length..];
-                    break;
+            loop {
+                let mut padded = [0; WIDEST_BLOCK];
+                let block = rest.get(..S::u8s::LEN).unwrap_or_else(|| {
+                    padded[..rest.len()].copy_from_slice(rest);
+                    &padded[..S::u8s::LEN]
+                });
+                match self.block(simd, block, offset(rest)) {
+                    Some(special) => break rest = &rest[special..],
+                    None if rest.len() <= S::u8s::LEN => return self.count,
+                    None => rest = &rest[S::u8s::LEN..],
                 }
-                self.block(block, offset(rest));
-                rest = after;
             }
-            // One character at a time, until ASCII seems to resume.
+            // One character at a time, until plain ASCII seems to resume.
             loop {
                 let Some((c, length)) = first_char(rest) else { return self.count };
                 self.character(c, length, offset(rest));
                 rest = &rest[length..];
-                let is_plain = |next| Block::of(next).before_special().is_none();
+                let is_plain = |next: &[u8; 4]| next.is_ascii() && next[0] != b'\\';
                 if c.is_ascii() && rest.first_chunk().is_some_and(is_plain) {
                     break;
                 }
@@ -93,106 +102,40 @@ impl Writer<'_> {
         }
     }
 
+    /// Writes a block's letters and digits. It stops at a byte that is not ASCII or can begin an
+    /// escape, and gives its position.
     #[inline(always)]
-    fn block(&mut self, block: Block, at: u32) {
-        let (symbols, packing) = block.pack();
-        self.write(symbols, packing.offsets.map(|offset| at + offset), packing.count);
+    fn block<S: Simd>(&mut self, simd: S, block: &[u8], at: u32) -> Option<usize> {
+        let bytes = S::u8s::from_slice(simd, block);
+        let escapes =
+            bytes.simd_eq(b'\\') | bytes.simd_eq(b'&') | bytes.simd_eq(b'%') | bytes.simd_eq(b'<');
+        let special = (bytes.simd_gt(0x7F) | escapes).to_bitmask();
+        let lower = bytes | 0x20;
+        let kept = (lower - b'a').simd_lt(26) | (bytes - b'0').simd_lt(10);
+        lower.compress(kept).store_slice(&mut self.symbols[self.count..][..S::u8s::LEN]);
+
+        let (low, high) = S::u8s::from_fn(simd, |lane| lane as u8).compress(kept).widen();
+        let offsets: [(S::u32s, S::u32s); 2] = [low.widen(), high.widen()];
+        let [(a, b), (c, d)] = offsets;
+        let starts = self.starts[self.count..][..S::u8s::LEN].chunks_exact_mut(S::u32s::LEN);
+        for (offsets, starts) in [a, b, c, d].into_iter().zip(starts) {
+            (offsets + at).store_slice(starts);
+        }
+        let before_special = special.wrapping_sub(1) & !special;
+        self.count += (kept.to_bitmask() & before_special).count_ones() as usize;
+        (special != 0).then(|| special.trailing_zeros() as usize)
     }
 
     #[inline(always)]
     fn character(&mut self, c: char, bytes: usize, at: u32) {
         let CharSymbols { symbols: [a, b, c], length } = char_symbols(c);
-        self.write([a, b, c, length], [at; 4], usize::from(length).min(bytes));
-    }
-
-    #[inline(always)]
-    fn write<const N: usize>(&mut self, symbols: [u8; N], starts: [u32; N], count: usize) {
         // No text is near 4 GiB. The cast tells the compiler so, which removes overflow checks.
         let from = self.count as u32 as usize;
-        self.symbols[from..from + N].copy_from_slice(&symbols);
-        self.starts[from..from + N].copy_from_slice(&starts);
-        self.count += count;
+        self.symbols[from..from + 4].copy_from_slice(&[a, b, c, length]);
+        self.starts[from..from + 4].fill(at);
+        self.count += usize::from(length).min(bytes);
     }
 }
-
-pub(super) const BLOCK: usize = 8;
-const ONES: u64 = u64::from_le_bytes([1; BLOCK]);
-const HIGH_BITS: u64 = ONES << 7;
-
-/// Eight bytes of ASCII, normalized at once as one integer.
-#[derive(Clone, Copy)]
-pub(super) struct Block(u64);
-
-/// How to move some of a block's bytes to its front.
-#[derive(Clone, Copy)]
-pub(super) struct Packing {
-    /// The original offset of each kept byte.
-    pub offsets: [u32; BLOCK],
-    pub count: usize,
-    /// The bytes that move down by one place, then by two, then by four.
-    moves: [u64; 3],
-}
-
-impl Block {
-    #[inline(always)]
-    pub fn of(bytes: &[u8; BLOCK]) -> Self {
-        Self(u64::from_le_bytes(*bytes))
-    }
-
-    /// If a byte is not ASCII or can begin an escape: the bytes before it, and their number.
-    #[inline(always)]
-    pub fn before_special(self) -> Option<(Self, usize)> {
-        // A borrow can mark later bytes wrongly, but the first mark is always right.
-        let equal = |byte: u8| (self.0 ^ (ONES * u64::from(byte))).wrapping_sub(ONES);
-        let special = (self.0 | equal(b'\\') | equal(b'&') | equal(b'%') | equal(b'<')) & HIGH_BITS;
-        (special != 0).then(|| {
-            let length = special.trailing_zeros() as usize / 8;
-            (Self(self.0 & ((1 << (8 * length)) - 1)), length)
-        })
-    }
-
-    /// The letters, in lower case, and the digits of a block of ASCII.
-    #[inline(always)]
-    pub fn pack(self) -> ([u8; BLOCK], &'static Packing) {
-        let at_least = |bytes: u64, least: u8| bytes + ONES * u64::from(0x80 - least);
-        let within = |bytes, first, last: u8| at_least(bytes, first) & !at_least(bytes, last + 1);
-        let lower = self.0 | (ONES * 0x20);
-        let kept = ((within(lower, b'a', b'z') | within(self.0, b'0', b'9')) & HIGH_BITS) >> 7;
-        let packing = &PACKINGS[usize::from(gather_bits(kept))];
-        let mut bytes = lower & (kept * 0xFF);
-        for (step, moving) in packing.moves.into_iter().enumerate() {
-            bytes = bytes & !moving | (bytes & moving) >> (8 << step);
-        }
-        (bytes.to_le_bytes(), packing)
-    }
-}
-
-/// From eight bytes that are 0 or 1, a bit for each. The product has them in its top byte.
-#[inline(always)]
-pub(super) fn gather_bits(bytes: u64) -> u8 {
-    (bytes.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
-}
-
-/// Indexed by a bit mask of the bytes to keep. A byte moves by the binary digits of its distance.
-static PACKINGS: [Packing; 1 << BLOCK] = {
-    let mut packings = [Packing { offsets: [0; BLOCK], count: 0, moves: [0; 3] }; 1 << BLOCK];
-    let mut index = 0;
-    while index < packings.len() * BLOCK {
-        let (kept, offset) = (index / BLOCK, index % BLOCK);
-        let packing = &mut packings[kept];
-        if kept >> offset & 1 == 1 {
-            let distance = offset - packing.count;
-            packing.moves[0] |= (distance as u64 & 1) * (0xFF << (8 * offset));
-            packing.moves[1] |=
-                (distance as u64 >> 1 & 1) * (0xFF << (8 * (offset - distance % 2)));
-            packing.moves[2] |= (distance as u64 >> 2) * (0xFF << (8 * (offset - distance % 4)));
-            packing.offsets[packing.count] = offset as u32;
-            packing.count += 1;
-        }
-        index += 1;
-    }
-    packings
-};
 
 /// Up to three symbols, and how many of them count.
 #[derive(Clone, Copy, Default)]
@@ -302,7 +245,7 @@ mod tests {
 
     proptest! {
         #[test]
-        fn blocks_give_what_single_characters_give(text in r"([a-zA-Z 0-9]{0,20}[\\&%<é字nu;]?){0,12}") {
+        fn blocks_give_what_single_characters_give(text in r"([a-zA-Z 0-9]{0,70}[\\&%<é字nu;]?){0,12}") {
             let slowly: Vec<u8> = chars(text.as_bytes())
                 .map(char_symbols)
                 .flat_map(|one| one.symbols.into_iter().take(one.length.into()))

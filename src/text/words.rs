@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{u8x64, u32x16};
 use similar::{Algorithm, ChangeTag, TextDiff};
 
 use super::escape::chars;
-use super::normalize::{Normalized, gather_bits, is_letter, is_unspaced};
+use super::normalize::{Normalized, is_letter, is_unspaced};
 
 /// A longer gap between two letters is an edge, whatever it holds.
 const WIDEST_GAP: usize = 200;
@@ -112,26 +114,33 @@ impl Normalized<'_> {
 
     /// A bit for each of the 64 positions from here at which a word may begin or end. It is set
     /// wherever one does, and also after any letter that is escaped or takes three bytes.
-    pub fn word_breaks(&self, from: usize) -> u64 {
-        let is_break = |symbol: u8, start: u32, next: u32| {
-            next.wrapping_sub(start) as i32 > 1 + i32::from(symbol >> 7)
-        };
+    #[inline(always)]
+    pub fn word_breaks(&self, simd: impl Simd, from: usize) -> u64 {
         let before = from.wrapping_sub(1);
-        let symbols = self.symbols.get(before..).and_then(|it| it.first_chunk::<64>());
-        let starts = self.starts.get(before..).and_then(|it| it.first_chunk::<65>());
-        let mut flags = [1; 64];
-        if let Some((symbols, starts)) = symbols.zip(starts) {
-            for (at, flag) in flags.iter_mut().enumerate() {
-                *flag = is_break(symbols[at], starts[at], starts[at + 1]).into();
+        let (symbols, starts) = match self.starts.get(before..).and_then(<[u32]>::first_chunk) {
+            Some(starts) => (&self.symbols[before..][..64], starts),
+            None => {
+                // Beyond either end, every step is long.
+                let at = |lane: usize| before.wrapping_add(lane);
+                let beyond = |lane: usize| (lane as u32 + 1) << 2 | 1 << 31;
+                (
+                    &std::array::from_fn::<_, 64, _>(|it| {
+                        self.symbols.get(at(it)).map_or(0, |it| *it)
+                    })[..],
+                    &std::array::from_fn::<_, 65, _>(|it| {
+                        self.starts.get(at(it)).map_or(beyond(it), |it| *it)
+                    }),
+                )
             }
-        } else {
-            for at in from.max(1)..self.starts.len().min(from + 64) {
-                let (symbol, start) = (self.symbols[at - 1], self.starts[at - 1]);
-                flags[at - from] = is_break(symbol, start, self.starts[at]).into();
-            }
+        };
+        let (mut over_one, mut over_two) = (0, 0);
+        for lane in (0..64).step_by(16) {
+            let step = u32x16::from_slice(simd, &starts[lane + 1..][..16])
+                - u32x16::from_slice(simd, &starts[lane..][..16]);
+            over_one |= step.simd_gt(1).to_bitmask() << lane;
+            over_two |= step.simd_gt(2).to_bitmask() << lane;
         }
-        let bytes = flags.as_chunks().0.iter().map(|eight| gather_bits(u64::from_le_bytes(*eight)));
-        bytes.rfold(0, |bits, byte| bits << 8 | u64::from(byte))
+        over_two | over_one & u8x64::from_slice(simd, symbols).simd_lt(0x80).to_bitmask()
     }
 
     /// Whether a symbol is among more than so many that surely have no end of a sentence, string or

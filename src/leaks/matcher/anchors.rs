@@ -1,6 +1,9 @@
 //! The positions at which a seed can begin: the start of each word, and all of a very long word but
 //! its first letters. So a text is tested once a word, and still everywhere if it has lost its spaces.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, mask8x64, u8x64};
+
 use crate::text::{Gap, Normalized};
 
 /// This far into a word, every position is an anchor.
@@ -13,10 +16,10 @@ pub(super) const MASK: usize = u64::BITS as usize;
 pub(super) fn of_text(text: &Normalized, masks: &mut Vec<u64>) {
     masks.clear();
     let mut before = 0;
-    masks.extend((0..text.symbols.len()).step_by(MASK).map(|from| {
-        let breaks = text.word_breaks(from);
-        breaks | within_long_words(std::mem::replace(&mut before, breaks), breaks)
-    }));
+    dispatch!(Level::new(), simd => for from in (0..text.symbols.len()).step_by(MASK) {
+        let breaks = text.word_breaks(simd, from);
+        masks.push(breaks | within_long_words(std::mem::replace(&mut before, breaks), breaks));
+    });
     masks.push(u64::MAX);
 }
 
@@ -24,7 +27,7 @@ pub(super) fn of_text(text: &Normalized, masks: &mut Vec<u64>) {
 pub(super) fn of_case(text: &Normalized) -> Box<[u64]> {
     let mut before = 0;
     let mask = |from: usize| {
-        let breaks = text.word_breaks(from);
+        let breaks = dispatch!(Level::new(), simd => text.word_breaks(simd, from));
         let inside = u64::MAX >> (from + MASK).saturating_sub(text.symbols.len());
         let is_word = |bit: &usize| text.gap(from + bit) > Gap::None;
         let words = Ones(breaks & inside).filter(is_word).fold(0, |all, bit| all | 1 << bit);
@@ -45,6 +48,21 @@ pub(super) fn positions(masks: &[u64]) -> impl Iterator<Item = usize> {
         .iter()
         .enumerate()
         .flat_map(|(number, mask)| Ones(*mask).map(move |it| MASK * number + it))
+}
+
+/// The same, many at a time. `room` must have a place for each bit.
+#[inline(always)]
+pub(super) fn list<'a>(simd: impl Simd, masks: &[u64], room: &'a mut [u16]) -> &'a [u16] {
+    let (lanes, mut count) = (u8x64::from_fn(simd, |lane| lane as u8), 0);
+    for (number, mask) in masks.iter().enumerate() {
+        let (low, high) = lanes.compress(mask8x64::from_bitmask(simd, *mask)).widen();
+
+        let (first, second) = room[count..][..MASK].split_at_mut(MASK / 2);
+        (low + (MASK * number) as u16).store_slice(first);
+        (high + (MASK * number) as u16).store_slice(second);
+        count += mask.count_ones() as usize;
+    }
+    &room[..count]
 }
 
 /// The positions of the bits that are set.

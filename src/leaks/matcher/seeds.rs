@@ -1,6 +1,8 @@
 //! The index of the seeds. A search looks up only what passes a filter that fits in the cache.
 
-use super::anchors::{MASK, Ones};
+use fearless_simd::{Level, dispatch};
+
+use super::anchors::{self, MASK};
 use super::pattern::Pattern;
 use super::seed_selection::{Seed, min_coverages, select_seeds};
 
@@ -57,9 +59,15 @@ impl Seeds {
         if self.seeds.is_empty() {
             return;
         }
-        let (mut passed, mut buckets) = (Vec::new(), Vec::new());
-        for start in (0..symbols.len()).step_by(BATCH) {
-            self.filter.candidates(&symbols[start..], &anchors[start / MASK..], &mut passed);
+        let size = symbols.len().next_multiple_of(MASK).min(BATCH);
+        let (mut places, mut passed) = (vec![0; size], vec![(0, 0); 2 * size]);
+        let mut buckets = Vec::new();
+        let batches = anchors[..symbols.len().div_ceil(MASK)].chunks(BATCH / MASK);
+        for (start, anchors) in (0..).step_by(BATCH).zip(batches) {
+            let passed = dispatch!(Level::new(), simd => {
+                let places = anchors::list(simd, anchors, &mut places);
+                self.filter.candidates(&symbols[start..], places, &mut passed)
+            });
             buckets.clear();
             buckets
                 .extend(passed.iter().map(|&(at, key)| (start + at as usize, key, self.near(key))));
@@ -91,6 +99,7 @@ const BATCH: usize = 2048;
 /// The symbols that the grams at the anchors of one mask can have.
 pub(super) type Run = [u8; MASK + WIDE_SEED];
 const SEEDS_IN_A_WORD: usize = 4;
+
 /// A key's leading bits choose the word, and the next ones the mask.
 const WORD_BITS: u32 = 19;
 const MASK_BITS: u32 = 10;
@@ -123,42 +132,36 @@ impl Filter {
     }
 
     /// Lists the position and the key of each gram of a batch that may be a seed.
-    fn candidates(&self, symbols: &[u8], anchors: &[u64], passed: &mut Vec<(u32, u32)>) {
+    #[inline(always)]
+    fn candidates<'a>(
+        &self,
+        symbols: &[u8],
+        places: &[u16],
+        passed: &'a mut [(u32, u32)],
+    ) -> &'a [(u32, u32)] {
         let last = self.0.len() - 1;
-        let words = &self.0[..=last];
-        let test = |run: &Run, at: usize| {
-            let narrow = narrow_key(gram_at(run, at));
-            let wide = wide_key(narrow, &run[at + SEED..]);
+        let (words, mut count) = (&self.0[..=last], 0);
+        let places = &places[..places.partition_point(|at| usize::from(*at) < symbols.len())];
+        for &at in places {
+            let (narrow, wide) = with_run::<WIDE_SEED, _>(&symbols[at.into()..], |run| {
+                let narrow = narrow_key(gram_at(run, 0));
+                (narrow, wide_key(narrow, &run[SEED..]))
+            });
             let absent = !words[word(narrow) & last];
-            [narrow, wide].map(|key| (key, absent & mask(key) == 0))
-        };
-        let starts = (0..symbols.len().min(BATCH)).step_by(MASK);
-        // No branch depends on the filter here, so the reads from memory overlap.
-        let mut marks = [0; BATCH / MASK];
-        for ((start, anchors), marks) in starts.clone().zip(anchors).zip(&mut marks) {
-            *marks = with_run(&symbols[start..], |run| {
-                Ones(*anchors).fold(0, |marks, at| {
-                    let [(_, narrow), (_, wide)] = test(run, at);
-                    marks | u64::from(narrow | wide) << at
-                })
-            });
+            // No branch depends on the filter, so the reads from memory overlap.
+            for key in [narrow, wide] {
+                passed[count] = (at.into(), key);
+                count += usize::from(absent & mask(key) == 0);
+            }
         }
-        passed.clear();
-        for (start, marks) in starts.zip(marks).filter(|(_, marks)| *marks != 0) {
-            with_run(&symbols[start..], |run| {
-                for at in Ones(marks) {
-                    let keys = test(run, at).into_iter().filter(|(_, may_be_seed)| *may_be_seed);
-                    keys.for_each(|(key, _)| passed.push(((start + at) as u32, key)));
-                }
-            });
-        }
+        &passed[..count]
     }
 }
 
 /// Calls `read` with the first symbols, and zeros past their end.
 #[inline(always)]
-pub(super) fn with_run<T>(symbols: &[u8], read: impl FnOnce(&Run) -> T) -> T {
-    let mut padded: Run;
+pub(super) fn with_run<const N: usize, T>(symbols: &[u8], read: impl FnOnce(&[u8; N]) -> T) -> T {
+    let mut padded: [u8; N];
     read(match symbols.first_chunk() {
         Some(run) => run,
         None => {

@@ -123,3 +123,11 @@ fn a_text_that_one_case_has_in_two_fields_is_still_its_own() {
     repo.write("cases.jsonl", jsonl(&[1, 2, 3].map(case)));
     assert_eq!(scan(&repo, "prompt.md", format!("Example: {}\n", ticket(2)))["verdict"], "fail");
 }
+
+#[test]
+fn keywords_in_code_are_no_copy_of_the_request_that_they_match() {
+    let repo = holding(&[json!("List all students")]);
+    scan(&repo, "app.py", r#"if "list" in q or "all students" in q:"#).finds(&[]);
+    scan(&repo, "shots.py", "SHOT = (f\"List all \"\n        f\"students\")")
+        .finds(&["leak-exact"]);
+}

@@ -19,7 +19,7 @@ from pathlib import Path
 from fit import Case, Vector, dot, fit, report
 
 WEIGHTS = Path(__file__).parents[1] / "src/leaks/reworded/weights.rs"
-FALSE_ALARMS = 0.006
+FALSE_ALARMS = (0.003, 0.006)  # by words, which carry over less well to new data; with the model
 IN_DOUBT = (-4.0, 2.0)  # the scores by words that the model may overturn
 BY_MODEL = 2  # the last features are the model's
 PENALTY = 1.0  # on each weight, in units of its feature's spread
@@ -83,8 +83,8 @@ def fit_weights(cases: Sequence[Case], start: Vector) -> Vector:
 def fit_scores(cases: Sequence[Case], start: Scores) -> Scores:
     scores = Scores(fit_weights(cases, start.by_words), fit_weights(cases, start.with_model))
     clean = [case for case in cases if case.folder == cases[0].folder and not case.is_leaked]
-    allowed = int(FALSE_ALARMS * len(clean))
     for has_model, weights in enumerate((scores.by_words, scores.with_model)):
+        allowed = int(FALSE_ALARMS[has_model] * len(clean))
         best = sorted((scores.best(case, bool(has_model)) for case in clean), reverse=True)
         weights[0] -= (best[allowed - 1] + best[allowed]) / 2
     return scores

@@ -222,6 +222,22 @@ def requests(it: Scenario) -> None:
     it.plant(texts, [verbatim, retyped, typos, polite])
 
 
+def keywords(it: Scenario) -> None:
+    """Code that looks for the words of a request, beside code that has a request as an example."""
+    lookups = ['if "{}" in q or "{}" in q:\n', "WORDS = [\n    '{}',\n    'id',\n    '{}',\n]\n"]
+    for number, (action, thing) in enumerate(it.chance.sample(list(product(ACTIONS, THINGS)), 32)):
+        first, last = (
+            f"{action} the {thing}",
+            f"{it.chance.choice(KINDS)} {it.chance.choice(PLACES)}",
+        )
+        if number % 4 == 0:
+            it.case(f"{first} of the {last}", "wrapped")
+            it.write("shots.rb", f'shot("{first} "\n     "of my {last}")\n')
+        else:
+            it.case(f"{first} {it.chance.choice(['of the ', ''])}{last}")
+            it.write("router.rb", lookups[number % 2].format(first, last))
+
+
 def premises(it: Scenario) -> None:
     """Several cases ask about one premise. A worked example of it gives them all away."""
     days = ["tomorrow", "yesterday", "a week from today", "10 days ago", "a month later"]
@@ -393,7 +409,7 @@ def tables(it: Scenario) -> None:
 
 
 SCENARIOS = [
-    *(stories, instruction, other_script, requests, premises),
+    *(stories, instruction, other_script, requests, keywords, premises),
     *(variants, numbered, figures, puzzles, products, documents, excerpts, phrases, tables),
 ]
 

@@ -74,6 +74,7 @@ def a_usual_repository(heldout: str, scratch: Path) -> None:
             for name in ("json", "markdown", "sarif", "junit")
         },
         "scan": partial(once, folder, [heldout, "scan"]),
+        "scan --reworded": partial(once, folder, [heldout, "scan", "--reworded"]),
         "scan prompt.md": partial(once, folder, [heldout, "scan", "prompt.md"]),
         "hook": partial(once, folder, ["sh", "-c", 'echo {} | "$0" hook --base main', heldout]),
         "action": partial(once, folder, [heldout, "action"], action),
@@ -86,16 +87,34 @@ def a_usual_repository(heldout: str, scratch: Path) -> None:
     print(f"\n`check` calls git {len(git_calls(folder, check))} times.")
 
 
-def the_demo(heldout: str, scratch: Path) -> None:
-    folder = scratch / "demo"
+def demo_with_example(heldout: str, folder: Path, ticket: str) -> Path:
     shutil.copytree(EXAMPLE, folder)
     git(folder, "init", "-q", "-b", "main")
     once(folder, [heldout, "bump"])
     commit(folder)
     git(folder, "checkout", "-q", "-b", "change")
     with (folder / "prompts/system.md").open("a") as prompt:
-        prompt.write("\nTicket: The courier failed.\nQueue: shipping\n")
+        prompt.write(f"\nTicket: {ticket}\nQueue: shipping\n")
     commit(folder)
+    return folder
+
+
+def the_model(heldout: str, scratch: Path) -> None:
+    """Run `heldout model` first."""
+    table("`check` on the demo repository", "The change", "With the model", "Without it")
+    for name, ticket in (
+        ("Like no case", "Good morning to all."),
+        ("A held-out case, reworded", "My phone got stolen, and the login codes still go to it."),
+    ):
+        check = partial(
+            once, demo_with_example(heldout, scratch / name, ticket), [heldout, "check"]
+        )
+        costs = medians(21, check, partial(check, {"HELDOUT_MODEL": str(scratch / "none")}))
+        row(name, *(f"{1000 * cost.wall:.0f} ms, {cost.memory:.0f} MB" for cost in costs))
+
+
+def the_demo(heldout: str, scratch: Path) -> None:
+    folder = demo_with_example(heldout, scratch / "demo", "The courier failed.")
     once(folder, [heldout, "run"])
 
     calls = git_calls(folder, [heldout, "check"])
@@ -114,4 +133,4 @@ def the_demo(heldout: str, scratch: Path) -> None:
     )
 
 
-SCENARIOS = [a_usual_repository, the_demo]
+SCENARIOS = [a_usual_repository, the_demo, the_model]

@@ -142,7 +142,7 @@ def main() -> None:
         (it, rows) for it in ("lm-eval", "Inspect", "promptfoo") for rows in (HANDBOOK, OWN_CASES)
     ]
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda run: check(*run, model), runs))
+        list(pool.map(lambda run: check(run[0], run[1], model), runs))
 
 
 if __name__ == "__main__":

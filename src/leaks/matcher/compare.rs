@@ -44,6 +44,8 @@ pub(super) struct Edits {
     pub familiar_pairs: f32,
     /// How many stretches have moved.
     pub moved: f32,
+    /// How often a string ends or begins within the copy.
+    pub cuts: f32,
     pub begins_within_sentence: bool,
     /// Whether the case is one question, and the text states something in its words.
     pub is_statement: bool,
@@ -99,9 +101,17 @@ impl Comparison<'_> {
         self.add_gains(&mut edits, &words, &alignment);
         let span = &words[alignment.span];
         edits.begins_within_sentence = !span.first()?.begins_sentence;
+        edits.cuts = span[1..].iter().filter(|word| self.is_cut_before(word)).count() as f32;
         let span = span.first()?.symbols.start..span.last()?.symbols.end;
         edits.is_statement = self.is_stated(&edits, span.end);
         Some((edits, span))
+    }
+
+    /// Whether a quotation mark stands before a word, and not only to wrap a long string.
+    fn is_cut_before(&self, word: &Word) -> bool {
+        let filler = || self.text.filler(word.symbols.start);
+        let is_wrapped = filler().find(|c| matches!(c, ',' | '\n')) == Some('\n');
+        word.begins_sentence && filler().any(|c| matches!(c, '"' | '\'')) && !is_wrapped
     }
 
     /// Whether the case is a question that lost words, and the text goes on from `end` to a full

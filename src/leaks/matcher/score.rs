@@ -44,6 +44,8 @@ const FEATURES: [Feature; COUNT] = [
     // A question about a document is often made from one of its sentences.
     ("a statement for a question", |_, _, it| it.is_statement.into()),
     ("words moved in one sentence", |_, words, it| in_one(words, it.moved)),
+    // A list of keywords has the words of a request, each in a string of its own.
+    ("one sentence in several strings", |_, words, it| in_one(words, it.cuts)),
     ("begins within a sentence", |case, _, it| {
         missing(case, it) * f32::from(it.begins_within_sentence)
     }),

@@ -19,8 +19,7 @@ const LEAST_SHARE_OF_ONE_SENTENCE: f32 = 0.6;
 const SHORTEST_QUOTATION: usize = 200;
 const LONG_RUN: usize = 40;
 const LONGEST_LABEL: usize = 12;
-/// Such as the `rf` of Python's `rf"…"`.
-const LONGEST_PREFIX: usize = 2;
+
 /// So many of a case's own symbols in a row are not there by chance.
 const OWN_RUN: usize = 8;
 
@@ -164,10 +163,12 @@ fn is_only_quoting(pattern: &Pattern, text: &Normalized, a: &Segment, b: &Segmen
         [(a.in_pattern().end, a.in_text().end), (b.pattern, b.text)].iter().any(|&(end, at)| {
             pattern.field_boundaries.contains(&end) && cuts_a_number(text, &(at..at))
         });
-    // A label stands between sentences. Words between the parts of one make it a list of keywords.
+    // A label stands between sentences. Within one there is at most a prefix, as in Python's `rf"`.
+    let is_prefix = || text.symbols[a.in_text().end..b.text].iter().all(|it| b"fbru".contains(it));
     let is_label = || {
         skipped == 0
-            && inserted <= if pattern.is_one_sentence { LONGEST_PREFIX } else { LONGEST_LABEL }
+            && inserted <= LONGEST_LABEL
+            && (!pattern.is_one_sentence || is_prefix())
             && is_edge_near(a.in_text().end)
             && is_edge_near(b.text)
     };

@@ -1,0 +1,16 @@
+shot("hide the tulips "
+     "of my heavy bakery")
+shot("share the anchors "
+     "of my rusty library")
+shot("cancel the barrels "
+     "of my frozen quarry")
+shot("merge the barrels "
+     "of my folded quarry")
+shot("rename the candles "
+     "of my spare theatre")
+shot("hide the anchors "
+     "of my striped hostel")
+shot("share the lemons "
+     "of my borrowed harbour")
+shot("rename the postcards "
+     "of my wet theatre")

@@ -1,4 +1,4 @@
-//! `heldout bump`, and what `retire` and `rotate` share with it: they hold the write lock, and end by
+//! What `bump`, `retire` and `rotate` share: they hold the write lock, and end by
 //! updating the lock.
 
 use std::collections::BTreeSet;
@@ -8,13 +8,12 @@ use anyhow::{Result, bail};
 
 use super::args::{self, Global};
 use super::open::{BaseChoice, open_at};
+use crate::evalset::EvalSet;
 use crate::evalset::lock::Lock;
-use crate::evalset::{Case, EvalSet, Split};
 use crate::gate;
 use crate::leaks::Trust;
-
-use crate::lifecycle::{self, LockBuilder, Move, OldCopies, PendingEdits, sealing};
-use crate::project::{Diff, Project, ProjectRoot};
+use crate::lifecycle::{self, LockBuilder, Move, OldCopies, sealing};
+use crate::project::{Project, ProjectRoot};
 use crate::repo::write;
 use crate::report::{Command, Report};
 use crate::text::{code, count, some_of};
@@ -186,7 +185,7 @@ impl Editing {
 }
 
 /// These of head's sets, in head's order.
-fn named<'a>(project: &'a Project, names: &[String]) -> Vec<&'a EvalSet> {
+pub(super) fn named<'a>(project: &'a Project, names: &[String]) -> Vec<&'a EvalSet> {
     let names: BTreeSet<_> = names.iter().map(String::as_str).collect();
     project.head.sets.iter().filter(|set| names.contains(set.name())).map(|set| &**set).collect()
 }
@@ -199,54 +198,4 @@ fn shortfall(set: &EvalSet) -> Option<String> {
         code(set.name()),
         count(more, "fresh case")
     ))
-}
-
-pub(super) fn bump(global: &Global, args: &args::Bump) -> Result<Report> {
-    let mut editing = Editing::begin(global, &args.base)?;
-    let project = editing.open()?;
-    // A conflict cannot be resolved for one set alone.
-    let only = global.set.as_deref().filter(|_| project.head.lock.conflict.is_none());
-    let names: Vec<_> = project.sets(only)?.into_iter().map(|set| set.name().to_owned()).collect();
-    let (mut edits, mut moves) = (PendingEdits::new(&project.head.tree), Vec::new());
-    if args.open {
-        for set in project.sets(global.set.as_deref())? {
-            let cases = added_and_not_open(&project, set);
-            if cases.iter().any(|case| case.is_locked()) {
-                set.require_key("opening its new cases")?;
-            }
-            if set.files_decide {
-                edits.retire(set, &cases)?;
-            }
-            moves.extend(cases.iter().map(|case| Move::of(set, case, Split::Dev)));
-            let (opened, name) = (count(cases.len(), "new case"), code(set.name()));
-            editing
-                .notes
-                .extend((!cases.is_empty()).then(|| format!("Opened {opened} of {name}.")));
-        }
-    } else {
-        lifecycle::mark_new_cases(
-            &project,
-            &named(&project, &names),
-            &mut edits,
-            &mut editing.notes,
-        )?;
-    }
-    let written = edits.write()?;
-    let project = editing.record(project, written, &names, &moves, Command::Bump)?;
-    Ok(editing.finish(&project, Command::Bump))
-}
-
-/// The cases that this change adds, and that are held out or may yet be.
-fn added_and_not_open<'a>(project: &Project, set: &'a EvalSet) -> Vec<&'a Case> {
-    let diff = project.base_of(set).map(|base| Diff::new(base, set));
-    // A case that has only moved from another set is not new.
-    let on_base = project.base.iter().flat_map(|base| base.snapshot.lock.sets.values());
-    let held: BTreeSet<_> =
-        on_base.flat_map(|it| it.held_out.values()).map(|it| it.fingerprint).collect();
-    let is_added = |&(position, case): &(usize, &Case)| {
-        let is_new = diff.as_ref().is_some_and(|diff| diff.origin(position).is_none());
-        let is_unplaced = !set.files_decide && case.split.is_open() && !set.is_public(position);
-        (is_unplaced || (is_new && !case.split.is_open())) && !held.contains(&case.fingerprint)
-    };
-    set.cases.iter().enumerate().filter(is_added).map(|(_, case)| case).collect()
 }

@@ -3,6 +3,7 @@
 mod args;
 mod open;
 mod editing;
+mod bump;
 mod key;
 
 mod check;
@@ -53,7 +54,7 @@ fn execute(Cli { command, global }: Cli) -> Result<ExitCode> {
     key::take(&command, &global)?;
     let report = match command {
         Command::Check(args) => check::check(&global, args)?,
-        Command::Bump(args) => editing::bump(&global, &args)?,
+        Command::Bump(args) => bump::run(&global, &args)?,
         Command::Pull(args) => pull::run(&global, &args)?,
         Command::Diff(args) => check::diff(&global, &args)?,
         Command::Scan(args) => check::scan(&global, &args)?,

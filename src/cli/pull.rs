@@ -1,19 +1,18 @@
 //! `heldout pull`: takes a snapshot of cases that are kept in code or in a service.
 
 use std::collections::BTreeSet;
-use std::process::{Command as Process, Stdio};
 
 use anyhow::{Context, Result, bail};
 use foldhash::HashSet;
 
 use super::args::{self, Global};
-use super::editing;
+use super::bump;
 use super::open::{BaseChoice, open_at};
 use crate::evalset::{Case, edit, identify, pulled, read_file, sealed};
 use crate::leaks::Origin;
 use crate::policy::{Fields, SetPolicy};
 use crate::project::ProjectRoot;
-use crate::repo::{REPOSITORY_VARIABLES, Tree, write};
+use crate::repo::{MISSING_SHELL, Tree, shell, write};
 use crate::report::{Command, Report, Verdict};
 use crate::text::{code, count};
 
@@ -40,7 +39,12 @@ pub(super) fn run(global: &Global, args: &args::Pull) -> Result<Report> {
     let chosen =
         policy.sets.iter().filter(|(name, _)| global.set.as_ref().is_none_or(|it| it == *name));
     let pulled = chosen.filter_map(|(name, set)| {
-        let not_pulled = lock.sets.get(name).map(|it| it.not_pulled.clone()).unwrap_or_default();
+        // The lock has a renamed set under its old name until `bump`.
+        let renamed = lock.sets.iter().filter(|(old, _)| !policy.sets.contains_key(*old));
+        let not_pulled = match lock.sets.get(name) {
+            Some(own) => own.not_pulled.clone(),
+            None => renamed.flat_map(|(_, old)| old.not_pulled.clone()).collect(),
+        };
         let pulled = pull(&root, &tree, name, set, set.pull.as_ref()?, not_pulled);
         Some(
             pulled
@@ -84,8 +88,7 @@ pub(super) fn run(global: &Global, args: &args::Pull) -> Result<Report> {
         root.write_lock(&lock)?;
     }
     drop(write_lock);
-    let mut report =
-        editing::bump(global, &args::Bump { base: args.base.clone(), open: args.open })?;
+    let mut report = bump::run(global, &args::Bump { base: args.base.clone(), open: args.open })?;
     notes.append(&mut report.notes);
     Ok(Report { command: Command::Pull, notes, ..report })
 }
@@ -162,13 +165,7 @@ pub(super) fn snapshot(
     fields: &Fields,
 ) -> Result<String> {
     write::inside(&root.repository, file)?;
-    let mut process = Process::new("sh");
-    process.args(["-c", command]).current_dir(root.repository.path("")).stdin(Stdio::null());
-    for name in REPOSITORY_VARIABLES {
-        process.env_remove(name);
-    }
-    let output =
-        process.output().context("could not start `sh`. On Windows, run heldout from Git Bash")?;
+    let output = shell(command, &root.repository.path("")).output().context(MISSING_SHELL)?;
     if !output.status.success() {
         bail!("the command ended with {}.\n{}", output.status, shown(root, output.stderr));
     }

@@ -10,7 +10,7 @@ use super::args::{self, Global};
 use super::editing::Editing;
 use crate::evalset::edit::{self, Picked};
 use crate::evalset::{Case, EvalSet, Split, identify, read_file};
-use crate::lifecycle::sealing::Folder;
+use crate::lifecycle::sealing::SealedFolder;
 use crate::lifecycle::{HoldOutCandidates, Move, NewCases, PendingEdits, rotation};
 use crate::project::Project;
 use crate::repo::read_path;
@@ -77,16 +77,18 @@ pub(super) fn run(global: &Global, args: &args::Rotate) -> Result<Report> {
         true => Ok(old.to_vec()),
         false => edit::append(target, old, &picked, &fields, mark),
     };
-    let sealed = Folder::of(&project.head, set);
+    let sealed = SealedFolder::of(&project.head, set);
     // This comes first: where a file cannot be edited, retiring by hand and no more would leave too few.
-    let with_fresh = append(&tree.read_named(target)?.unwrap_or_default())?;
+    let before = tree.read_named(target)?.unwrap_or_default();
+    let with_fresh = append(&before)?;
     let mut added = cases_in(target, &with_fresh)?;
     let added = added.split_off(added.len().saturating_sub(taken.len()));
     if set.files_decide {
         edits.retire(set, &retired)?;
     }
     if sealed.is_none() {
-        edits.edit(target, append)?;
+        edits
+            .edit(target, |now| if now == before { Ok(with_fresh.clone()) } else { append(now) })?;
     }
     let notes = &mut editing.notes;
     notes.push(format!(

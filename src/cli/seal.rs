@@ -7,17 +7,17 @@ use rayon::prelude::*;
 
 use super::args::{self, Global};
 use super::open::{BaseChoice, open_at};
-use super::{editing, init, key};
+use super::{bump, init, key};
 use crate::evalset::sealed::{self, HOW_TO_GIVE, Key, Recipients};
-use crate::evalset::{Case, EvalSet, entries_at};
+use crate::evalset::{Case, EvalSet};
 use crate::formats::decode;
 use crate::leaks::{Corpus, Index, Options, Scope};
-use crate::lifecycle::sealing::{self, Departure};
+use crate::lifecycle::sealing::{self, CasesToSeal};
 use crate::policy::Policy;
 use crate::project::{Project, ProjectRoot};
 use crate::repo::{Tree, read_path, write};
 use crate::report::{Command, Report};
-use crate::text::{code, count, paths, some_of};
+use crate::text::{code, count, line_end, paths, some_of};
 
 pub(super) fn run(global: &Global, args: &args::Seal) -> Result<Report> {
     if args.rekey {
@@ -29,7 +29,7 @@ pub(super) fn run(global: &Global, args: &args::Seal) -> Result<Report> {
     let edited =
         has_edited_policy.then(|| format!("Added `sealed` to {}.", code(&before.root.policy_file)));
     let mut notes = Vec::from_iter(made.into_iter().chain(edited));
-    let mut report = editing::bump(global, &args::Bump { base: args.base.clone(), open: false })?;
+    let mut report = bump::run(global, &args::Bump { base: args.base.clone(), open: false })?;
     notes.append(&mut report.notes);
     notes.extend(follow_up(&before, &open_at(before.root.clone(), &BaseChoice::None)?)?);
     Ok(Report { command: Command::Seal, notes, ..report })
@@ -42,7 +42,7 @@ pub(super) fn after_init(
 ) -> Result<(Option<String>, Vec<String>)> {
     let seal = || {
         let (before, key) = prepare(global)?;
-        editing::bump(global, &args::Bump { base: args::Base::default(), open: false })?;
+        bump::run(global, &args::Bump { base: args::Base::default(), open: false })?;
         let after = open_at(before.root.clone(), &BaseChoice::None)?;
         anyhow::Ok((key.made, follow_up(&before, &after)?, after))
     };
@@ -74,7 +74,7 @@ fn prepare(global: &Global) -> Result<(Project, SetUp)> {
     let sets = Vec::from_iter(project.sets(global.set.as_deref())?.into_iter().map(|it| &**it));
     // What cannot be sealed is refused before a key is made or the policy is changed.
     let mut new = sets.iter().filter(|set| set.files.recipients.is_none());
-    new.try_for_each(|set| Departure::of(&project.head, set).map(drop))?;
+    new.try_for_each(|set| CasesToSeal::of(&project.head, set).map(drop))?;
     let set_up = set_up(&project, &sets, global)?;
     Ok((project, set_up))
 }
@@ -160,7 +160,7 @@ fn free_folder(tree: &Tree, set: &EvalSet, taken: &mut BTreeSet<String>) -> Stri
     let numbered = (2..).map(|number| format!("sealed-{name}-{number}"));
     let names = ["sealed".to_owned(), format!("sealed-{name}")].into_iter().chain(numbered);
     let is_unused = |folder: &String| {
-        entries_at(tree, folder).iter().all(|it| it.name == sealed::recipients_file(folder))
+        tree.under(folder).iter().all(|it| it.name == sealed::recipients_file(folder))
     };
     let mut folders = names.map(|name| paths::join(common, &name)).filter(is_unused);
     folders.find(|folder| taken.insert(folder.clone())).unwrap_or_default()
@@ -169,7 +169,7 @@ fn free_folder(tree: &Tree, set: &EvalSet, taken: &mut BTreeSet<String>) -> Stri
 /// The policy's text, with `sealed` under a set's header.
 fn with_folder(file: &str, text: &str, set: &str, folder: &str) -> Result<String> {
     let key = format!("sealed = {}", serde_json::Value::from(folder));
-    let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let end = line_end(text);
     let is_header = |line: &str| {
         let table =
             line.trim_start().starts_with('[').then(|| line.parse::<toml::Table>().ok()).flatten();

@@ -10,9 +10,9 @@ use super::hints::{self, has_word, stem};
 use crate::evalset::infer::{self, Guess, Rows, Target};
 use crate::evalset::lock::Fingerprint;
 use crate::evalset::read::{self, attachments, references};
-use crate::evalset::{Content, entries_at, hash, read_file};
+use crate::evalset::{Content, hash, read_file};
 use crate::formats;
-use crate::policy::{Fields, OneOrMany, Reading};
+use crate::policy::{Fields, OneOrMany, ReadOptions};
 use crate::repo::Tree;
 use crate::text::paths::folder_of;
 
@@ -46,15 +46,15 @@ pub struct Contents {
 /// A file's rows. A text is one case if it `is_whole`.
 pub fn rows_of(tree: &Tree, file: &str, given: &Fields, is_whole: bool) -> Result<Rows> {
     let bytes = tree.read_named(file)?.unwrap_or_default();
-    let reading = Reading { is_case_per_file: is_whole, ..Reading::default() };
-    Rows::of(file, &bytes, &Fields { reading, ..given.clone() })
+    let options = ReadOptions { is_case_per_file: is_whole, ..ReadOptions::default() };
+    Rows::of(file, &bytes, &Fields { options, ..given.clone() })
 }
 
 impl Candidate {
     /// Guesses the fields. [`Self::read`] then tries them.
     pub fn guess(tree: &Tree, files: Vec<(String, Rows)>, given: &Fields) -> Result<Self> {
         let (files, each): (Vec<_>, Vec<_>) = files.into_iter().unzip();
-        let is_case_per_file = files.len() > 1 && each.iter().all(|it| it.reading.is_case_per_file);
+        let is_case_per_file = files.len() > 1 && each.iter().all(|it| it.options.is_case_per_file);
         let mut rows = each.into_iter().reduce(|mut all, mut next| {
             all.rows.append(&mut next.rows);
             all.is_config |= next.is_config;
@@ -62,7 +62,7 @@ impl Candidate {
             all
         });
         let rows = rows.get_or_insert_default();
-        rows.reading.is_case_per_file &= is_case_per_file || files.len() == 1;
+        rows.options.is_case_per_file &= is_case_per_file || files.len() == 1;
         let first = files.first().map_or("", String::as_str);
         let mut guess = if rows.is_promptfoo {
             let of_file = |file: &String| {
@@ -125,7 +125,7 @@ impl Candidate {
 /// The base is run with head's attachments, so no file of the application may be taken for one.
 fn target_of(tree: &Tree, case_file: &str, path: &str) -> Target {
     let mut found = references::candidates(case_file, path);
-    match found.find(|path| !entries_at(tree, path).is_empty() && !case_file.starts_with(path)) {
+    match found.find(|path| !tree.under(path).is_empty() && !case_file.starts_with(path)) {
         Some(path) if is_only_for_tests(&path) => Target::Attachment,
         Some(_) => Target::File,
         None => Target::Nothing,
@@ -145,7 +145,7 @@ fn have_own_folders(tree: &Tree, files: &[String]) -> bool {
     folders.len() == files.len()
         && !is_nested
         && folders.iter().all(|folder| is_only_for_tests(folder))
-        && folders.iter().any(|folder| entries_at(tree, folder).len() > 1)
+        && folders.iter().any(|folder| tree.under(folder).len() > 1)
 }
 
 /// One glob that matches just these files, so that later ones are in the set too. If there is
@@ -162,7 +162,7 @@ pub fn patterns_of(tree: &Tree, files: &[String]) -> Vec<String> {
     };
     let is_exact = |glob: &Vec<String>| {
         let fixed = glob[0].split(['*', '[']).next().map_or("", folder_of);
-        let near = if fixed.is_empty() { tree.entries() } else { entries_at(tree, fixed) };
+        let near = if fixed.is_empty() { tree.entries() } else { tree.under(fixed) };
         tree.globs(glob).is_ok_and(|globs| {
             let matched = near.iter().map(|it| &it.name).filter(|name| globs.matches(name));
             matched.collect::<BTreeSet<_>>() == files.iter().collect()

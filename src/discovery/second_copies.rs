@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use super::hints::{self, has_word};
 use super::loaders::loaders;
 use crate::evalset::read::names::is_one_of;
-use crate::evalset::{EvalSet, Row, entries_at, hash, read_file};
+use crate::evalset::{EvalSet, Row, hash, read_file};
 use crate::formats::{ChatRole, Value};
 use crate::leaks::Match;
 use crate::repo::Tree;
@@ -76,7 +76,7 @@ pub fn worth_excluding(
                 || hints::is_for_training(name)
                 || has_word(hints::stem(name), &["prompt"])
         };
-        !entries_at(tree, folder).iter().any(|entry| is_other(&entry.name))
+        !tree.under(folder).iter().any(|entry| is_other(&entry.name))
     };
     // Under any other name, a model may well be fitted on it.
     let is_named_a_copy = |file: &str| {

@@ -124,9 +124,9 @@ fn join_a_neighbour(
     given: &Fields,
 ) -> bool {
     let kind = |it: &Candidate| {
-        let (file, reading) = (it.first(), &it.guess.fields.reading);
+        let (file, options) = (it.first(), &it.guess.fields.options);
         let place = (folder_of(file).to_owned(), formats::extension(file));
-        (!it.is_config && !reading.is_case_per_file).then(|| (place, reading.cases_at.clone()))
+        (!it.is_config && !options.is_case_per_file).then(|| (place, options.cases_at.clone()))
     };
     let own = kind(single);
     sets.iter_mut().filter(|set| own.is_some() && kind(set) == own).any(|set| {
@@ -171,7 +171,7 @@ fn rank(candidate: &Candidate) -> impl Ord + use<> {
     (
         (
             candidate.is_config && !parts.is_empty(),
-            candidate.guess.fields.reading.is_case_per_file && !parts.is_empty(),
+            candidate.guess.fields.options.is_case_per_file && !parts.is_empty(),
         ),
         !hints::is_backup(file) && !file.starts_with('.'),
         (!candidate.guess.evidence.has_output, *is_marked, *cases, stem(file) == "promptfooconfig"),
@@ -215,7 +215,7 @@ pub fn named_sets(tree: &Tree, patterns: Vec<String>, given: &Fields) -> Result<
         .collect::<Result<Vec<_>>>()?;
     let each = as_one_case_each(tree, each, given);
     let is_laid_out_alike =
-        each.iter().all(|it| it.1.reading.cases_at == each[0].1.reading.cases_at);
+        each.iter().all(|it| it.1.options.cases_at == each[0].1.options.cases_at);
     let apart = || -> Result<Vec<_>> {
         each.iter()
             .map(|file| Candidate::guess(tree, vec![file.clone()], given)?.read(tree))
@@ -224,7 +224,7 @@ pub fn named_sets(tree: &Tree, patterns: Vec<String>, given: &Fields) -> Result<
     let has_splits = files.iter().any(|file| split_named(file) == Some(Split::HeldOut));
     let may_part = files.len() > 1
         && !has_splits
-        && !each[0].1.reading.is_case_per_file
+        && !each[0].1.options.is_case_per_file
         && !each.iter().any(|it| it.1.is_config);
     // A shell has expanded any glob that was not in quotes.
     let has_glob = patterns.iter().any(|pattern| tree.get(pattern).is_none());
@@ -287,7 +287,7 @@ fn as_one_case_each(
     mut files: Vec<(String, Rows)>,
     given: &Fields,
 ) -> Vec<(String, Rows)> {
-    let is_one_case = |(_, rows): &(String, Rows)| rows.reading.is_case_per_file;
+    let is_one_case = |(_, rows): &(String, Rows)| rows.options.is_case_per_file;
     if 4 * files.iter().filter(|it| is_one_case(it)).count() > 3 * files.len() {
         for (file, rows) in files.iter_mut().filter(|it| !is_one_case(it)) {
             *rows = rows_of(tree, file, given, true).unwrap_or_else(|_| rows.clone());
@@ -331,7 +331,7 @@ fn joined(tree: &Tree, sets: Vec<Candidate>, given: &Fields) -> Vec<Candidate> {
         let files: Vec<_> = sets.iter().flat_map(|set| set.files.clone()).collect();
         let is_alike = |set: &Candidate| {
             let [own, first] = [set, &sets[0]].map(|it| &it.guess.fields);
-            own.reading.cases_at == first.reading.cases_at
+            own.options.cases_at == first.options.cases_at
                 && (are_splits || (&own.input, &own.expected) == (&first.input, &first.expected))
         };
         let may_join = sets.len() > 1
@@ -399,7 +399,7 @@ fn found_set(
     name: String,
     Candidate { files, patterns, mut guess, is_config, left_out, .. }: Candidate,
 ) -> FoundSet {
-    let is_listed = !guess.fields.reading.is_case_per_file && files.len() > 1;
+    let is_listed = !guess.fields.options.is_case_per_file && files.len() > 1;
     let named = |split| {
         Vec::from_iter(
             files.iter().filter(|it| is_listed && split_named(it) == Some(split)).cloned(),

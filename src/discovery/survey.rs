@@ -11,7 +11,6 @@ use rayon::prelude::*;
 use super::candidate::{Candidate, is_text, rows_of};
 use super::hints::{self, file_name, has_word, stem};
 use super::loaders::{Loaders, loaders};
-use crate::evalset::entries_at;
 use crate::evalset::infer::vocabulary::{Name, names_a_list_of_cases};
 use crate::evalset::infer::{self, Rows};
 use crate::formats::{self, Format, Value};
@@ -74,14 +73,14 @@ pub fn survey(tree: &Tree, given: &Fields) -> Survey {
     let (mut files, mut unreadable) = (BTreeMap::new(), Vec::new());
     for (file, rows) in worth_reading.map(read).collect::<Vec<_>>() {
         match rows {
-            Ok(rows) if rows.reading.is_case_per_file && is_named_as_settings(&file) => {}
+            Ok(rows) if rows.options.is_case_per_file && is_named_as_settings(&file) => {}
             Ok(rows) => drop(files.insert(file, rows)),
             Err(error) => unreadable.push((file, format!("{error:#}"))),
         }
     }
     let mut groups = take_one_case_each(tree, &mut files, given);
     groups.extend(
-        files.into_iter().filter(|(_, rows)| !rows.reading.is_case_per_file).map(|file| vec![file]),
+        files.into_iter().filter(|(_, rows)| !rows.options.is_case_per_file).map(|file| vec![file]),
     );
 
     let guess = |files: Vec<(String, Rows)>| {
@@ -169,16 +168,16 @@ fn take_one_case_each(
     for place in [&by_name as &dyn Fn(&str) -> (String, String), &by_folder] {
         let mut counts = BTreeMap::<_, [usize; 2]>::new();
         for (file, rows) in &*files {
-            counts.entry(place(file)).or_default()[usize::from(rows.reading.is_case_per_file)] += 1;
+            counts.entry(place(file)).or_default()[usize::from(rows.options.is_case_per_file)] += 1;
         }
         for (own, _) in
             counts.into_iter().filter(|(_, [lists, cases])| *cases >= FEWEST_FILES.max(2 * lists))
         {
-            let near = if own.0.is_empty() { tree.entries() } else { entries_at(tree, &own.0) };
+            let near = if own.0.is_empty() { tree.entries() } else { tree.under(&own.0) };
             let names = near.iter().map(|entry| &entry.name).filter(|name| place(name) == own);
             let members =
                 names.filter(|name| !Name::of(stem(name)).is(SETTINGS)).filter_map(|name| {
-                    let known = files.remove(name).filter(|rows| rows.reading.is_case_per_file);
+                    let known = files.remove(name).filter(|rows| rows.options.is_case_per_file);
                     Some((name.clone(), known.or_else(|| rows_of(tree, name, given, true).ok())?))
                 });
             groups.push(members.collect());
@@ -275,7 +274,7 @@ fn finder(words: &str) -> AhoCorasick {
 fn is_list_of_questions((file, rows): &(String, Rows)) -> bool {
     let questions = rows.rows.iter().filter(|row| infer::is_question(&row.prose())).count();
     formats::extension(file) != "txt"
-        || rows.reading.is_case_per_file
+        || rows.options.is_case_per_file
         || rows.has_header
         || names_a_list_of_cases(stem(file))
         || 10 * questions >= 7 * rows.rows.len().max(FEWEST_FILES)

@@ -308,18 +308,9 @@ impl Files for Tree {
     }
 
     fn at(&self, path: &str) -> Contents {
-        let entries = entries_at(self, path).iter().filter(|entry| entry.kind == EntryKind::File);
+        let entries = self.under(path).iter().filter(|entry| entry.kind == EntryKind::File);
         entries.map(|entry| Ok((entry.name.clone(), self.read(entry)?))).collect()
     }
-}
-
-/// The file at a path, or else those in the folder there.
-pub fn entries_at<'a>(tree: &'a Tree, path: &str) -> &'a [Entry] {
-    tree.get(path).map(std::slice::from_ref).unwrap_or_else(|| {
-        let (folder, all) = (format!("{path}/"), tree.entries());
-        let from = &all[all.partition_point(|entry| entry.name < folder)..];
-        &from[..from.partition_point(|entry| entry.name.starts_with(&folder))]
-    })
 }
 
 pub fn named_files(tree: &Tree, policy: &SetPolicy) -> Result<BTreeMap<String, Option<Split>>> {

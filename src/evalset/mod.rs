@@ -12,5 +12,5 @@ mod subset;
 pub mod pulled;
 
 pub use case::{Case, CaseSet, Content, Links, Row, Split, SplitCounts, identify};
-pub use eval_set::{EvalSet, LoadedSet, entries_at, named_files, read_file};
+pub use eval_set::{EvalSet, LoadedSet, named_files, read_file};
 pub use subset::positions_by_file;

@@ -29,7 +29,7 @@ pub fn snapshot(file: &str, printed: &[u8], fields: &Fields) -> Result<String> {
     rows.retain(|row| !is_archived(row));
     ensure!(!rows.is_empty(), "the command printed no case");
     for row in &mut rows {
-        for name in &fields.reading.ignored {
+        for name in &fields.options.ignored {
             let inside = names::METADATA.iter().map(|object| format!("{object}.{name}"));
             for path in inside.chain([name.clone()]) {
                 take_at(row, &path, &mut Vec::new());

@@ -87,10 +87,24 @@ impl UnpackLimit {
         if self.unpacked.get() > limit { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
     }
 
+    /// Unpacks all of a member, which may be no larger than a file.
+    pub fn unpack(&self, member: impl Read, to: &mut impl io::Write) -> Result<u64, UnpackError> {
+        match io::copy(&mut self.watch(member).take(FILE_BYTES as u64 + 1), to) {
+            Ok(size) if size <= FILE_BYTES as u64 => Ok(size),
+            Err(error) if error.kind() != io::ErrorKind::FileTooLarge => Err(UnpackError::Damaged),
+            _ => Err(UnpackError::TooBig),
+        }
+    }
+
     /// Counts all that is read from `reader` as unpacked.
     pub fn watch(&self, reader: impl Read) -> impl Read {
         Metered(reader, |bytes| self.add_unpacked(bytes))
     }
+}
+
+pub enum UnpackError {
+    Damaged,
+    TooBig,
 }
 
 /// A reader that reports how much each read gave.

@@ -19,7 +19,7 @@ pub mod markdown;
 
 use std::borrow::Cow;
 use std::cell::Cell;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
@@ -133,13 +133,12 @@ pub fn unpacked<'a>(file: &str, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
         return Ok(bytes.into());
     }
     let (limit, mut inner) = (limits::UnpackLimit::in_memory(bytes.len()), Vec::new());
-    let most = limits::FILE_BYTES as u64;
-    match limit.watch(MultiGzDecoder::new(bytes)).take(most + 1).read_to_end(&mut inner) {
-        Ok(size) if size as u64 <= most => Ok(inner.into()),
-        Err(error) if error.kind() != std::io::ErrorKind::FileTooLarge => {
+    match limit.unpack(MultiGzDecoder::new(bytes), &mut inner) {
+        Ok(_) => Ok(inner.into()),
+        Err(limits::UnpackError::Damaged) => {
             bail!("{file}: this compressed file is damaged or cut short. Compress it again")
         }
-        _ => bail!("{file}: {}", limits::TOO_BIG),
+        Err(limits::UnpackError::TooBig) => bail!("{file}: {}", limits::TOO_BIG),
     }
 }
 

@@ -78,6 +78,33 @@ impl Value {
         }
     }
 
+    /// A list's items, or the values of an object's fields.
+    pub fn children(&self) -> impl Iterator<Item = &Value> {
+        self.items().iter().chain(self.fields().iter().map(|(_, value)| value))
+    }
+
+    pub fn children_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let (items, fields): (&mut [_], &mut [_]) = match self {
+            Self::List(items) => (items, &mut []),
+            Self::Object(fields) => (&mut [], fields),
+            _ => (&mut [], &mut []),
+        };
+        items.iter_mut().chain(fields.iter_mut().map(|(_, value)| value))
+    }
+
+    /// The same lists and objects, with each scalar replaced for which `change` gives a value.
+    pub fn map_scalars(&self, change: &impl Fn(&Value) -> Option<Value>) -> Value {
+        match self {
+            Self::List(items) => {
+                Self::List(items.iter().map(|it| it.map_scalars(change)).collect())
+            }
+            Self::Object(fields) => Self::Object(
+                fields.iter().map(|(key, it)| (key.clone(), it.map_scalars(change))).collect(),
+            ),
+            scalar => change(scalar).unwrap_or_else(|| scalar.clone()),
+        }
+    }
+
     /// Who speaks, if the value is a chat message.
     pub fn chat_role(&self) -> Option<ChatRole> {
         let role = self.get("role").or_else(|| self.get("from"))?.scalar()?;

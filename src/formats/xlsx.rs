@@ -187,10 +187,9 @@ fn check_unpacked_size(bytes: &[u8]) -> Result<(), &'static str> {
     let (limit, mut left) = (UnpackLimit::in_memory(bytes.len()), limits::FILE_BYTES as u64);
     for index in 0..archive.len() {
         let member = archive.by_index(index).map_err(|_| DAMAGED)?;
-        let size = io::copy(&mut limit.watch(member).take(left + 1), &mut io::sink());
-        let size = size.map_err(|error| match error.kind() {
-            io::ErrorKind::FileTooLarge => limits::TOO_BIG,
-            _ => DAMAGED,
+        let size = limit.unpack(member, &mut io::sink()).map_err(|error| match error {
+            limits::UnpackError::Damaged => DAMAGED,
+            limits::UnpackError::TooBig => limits::TOO_BIG,
         })?;
         left = left.checked_sub(size).ok_or(limits::TOO_BIG)?;
     }

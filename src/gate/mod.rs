@@ -8,6 +8,8 @@ mod judge;
 mod loosening;
 mod changes;
 mod describe;
+mod production;
+mod totals;
 mod release;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,7 +25,8 @@ pub use copies::leaked_and_removed;
 use describe::report_of;
 pub use judge::{default_level, validate};
 pub use loosening::apply_stricter_policy;
-pub use release::{production, release};
+pub use production::production;
+pub use release::release;
 use rules::RuleKind;
 
 use crate::discovery::Stray;

@@ -1,17 +1,16 @@
 //! A release: the gate, and the one reading of the held-out score.
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result};
 
 use super::context::{Context, SetContext};
 use super::describe::report_of;
 use super::rules::SUSPECT_RESULTS;
+use super::totals::{score_of, total_of};
 use super::{Request, Trigger, gather, with_scores};
-use crate::evalset::lock::{self, Reading, SetLock, Total};
-use crate::project::{Project, ProjectRoot};
-use crate::repo::Revision;
+use crate::evalset::lock::{self, Reading, SetLock};
+use crate::project::Project;
 use crate::report::{
-    Command, Estimate, Finding, History, Label, Level, Released, Report, Score, ScoredSplit, Unit,
-    Verdict,
+    Command, Finding, History, Level, Released, Report, Score, ScoredSplit, Verdict,
 };
 use crate::scores::{self, Comparison, ResultsRequest, Reuse, Scope};
 use crate::text::{code, count, shell_word, some_of};
@@ -143,7 +142,7 @@ fn record(
             finding.level == Level::Error && finding.set.as_deref() == Some(set.name())
         });
         let objections: Vec<_> = objections
-            .map(|f| lock::Objection { rule: f.rule.clone(), message: f.message.clone() })
+            .map(|f| lock::BlockingFinding { rule: f.rule.clone(), message: f.message.clone() })
             .collect();
         let totals = set.comparison.iter().flat_map(|Comparison { report, .. }| {
             let matters = |score: &&Score| score.class.is_none() || score.class == report.positive;
@@ -214,108 +213,4 @@ fn repeat(set: &str, reading: &Reading, report: &mut Report) {
         "These are the scores of {} as read on {day}. Nothing new was read.",
         code(set)
     ));
-}
-
-/// The version in production: the one named, else the last release that passed, else the latest
-/// tag. `candidate` is the release being made, which is not its own base.
-pub fn production(
-    root: &ProjectRoot,
-    named: Option<&str>,
-    candidate: Option<&str>,
-) -> Result<Option<Revision>> {
-    let repository = &root.repository;
-    if let Some(name) = named {
-        return repository.resolve(name).map(Some);
-    }
-    let lock = root.lock_on_disk()?;
-    let mut readings: Vec<_> = lock.sets.values().flat_map(|set| &set.readings).collect();
-    readings.sort_by_key(|reading| reading.at);
-    let earlier = readings.iter().take_while(|r| Some(r.release.as_str()) != candidate);
-    // A release that one of its sets blocked never shipped.
-    let shipped = |name: &str| readings.iter().all(|r| r.release != name || r.passed);
-    if let Some(last) = earlier.filter(|reading| shipped(&reading.release)).last() {
-        return commit_of(root, last).map(Some);
-    }
-    match repository.latest_tag(candidate)? {
-        Some(tag) => repository.resolve(&tag).map(Some),
-        None if repository.is_shallow()? => bail!(
-            "this clone is shallow, so the last release may be missing from it. Run `git fetch \
-             --unshallow --tags`, or name it with `--base`."
-        ),
-        None => Ok(None),
-    }
-}
-
-/// A release's tag, else the commit that was read, else the one that brought the reading in,
-/// which is all that a squash merge leaves.
-fn commit_of(root: &ProjectRoot, reading: &Reading) -> Result<Revision> {
-    let repository = &root.repository;
-    let mut found = repository.find(&format!("refs/tags/{}", reading.release))?;
-    if let (None, Some(commit)) = (&found, &reading.commit) {
-        found = repository.find(commit)?;
-    }
-    if found.is_none() && !repository.is_shallow()? {
-        found = repository.commit_that_added(&reading.at.to_string(), &root.lock_file)?;
-    }
-    let found = found.with_context(|| {
-        let release = code(&reading.release);
-        format!("the last release, {release}, is not in this clone. Commit or fetch it, or name a base with `--base`.")
-    })?;
-    Ok(Revision { name: Some(reading.release.clone()), ..found })
-}
-
-// The lock and the report are separate formats, so each has its own types for a score.
-
-fn total_of(score: &Score) -> Total {
-    let convert = |Estimate { estimate, low, high }| lock::Estimate { estimate, low, high };
-    Total {
-        metric: score.metric.clone(),
-        split: match score.split {
-            ScoredSplit::Open => lock::ScoredSplit::Open,
-            ScoredSplit::HeldOut => lock::ScoredSplit::HeldOut,
-        },
-        class: score.class.clone(),
-        unit: match score.unit {
-            Unit::Share => lock::Unit::Share,
-            Unit::Number => lock::Unit::Number,
-            Unit::Milliseconds => lock::Unit::Milliseconds,
-        },
-        cases: score.cases,
-        base: score.base.map(convert),
-        head: convert(score.head),
-        difference: score.difference.map(convert),
-        label: score.label.map(|label| match label {
-            Label::Better => lock::Label::Better,
-            Label::Worse => lock::Label::Worse,
-            Label::NoClearChange => lock::Label::NoClearChange,
-        }),
-    }
-}
-
-fn score_of(total: &Total) -> Score {
-    let convert = |lock::Estimate { estimate, low, high }| Estimate { estimate, low, high };
-    Score {
-        metric: total.metric.clone(),
-        split: match total.split {
-            lock::ScoredSplit::Open => ScoredSplit::Open,
-            lock::ScoredSplit::HeldOut => ScoredSplit::HeldOut,
-        },
-        slice: total.class.as_ref().map(|class| format!("class:{class}")),
-        class: total.class.clone(),
-        unit: match total.unit {
-            lock::Unit::Share => Unit::Share,
-            lock::Unit::Number => Unit::Number,
-            lock::Unit::Milliseconds => Unit::Milliseconds,
-        },
-        cases: total.cases,
-        base: total.base.map(convert),
-        head: convert(total.head),
-        difference: total.difference.map(convert),
-        label: total.label.map(|label| match label {
-            lock::Label::Better => Label::Better,
-            lock::Label::Worse => Label::Worse,
-            lock::Label::NoClearChange => Label::NoClearChange,
-        }),
-        unproven: None,
-    }
 }

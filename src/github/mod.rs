@@ -7,6 +7,7 @@ mod api;
 mod base;
 mod comment;
 mod event;
+mod fork;
 mod runner;
 pub mod workflow;
 
@@ -176,12 +177,12 @@ impl Action {
             self.log("The run did not finish, so there is nothing to post.")?;
             return Ok(ExitCode::SUCCESS);
         }
-        let comment = match comment::read_report(report, run) {
+        let comment = match fork::read_report(report, run) {
             Ok(report) => Comment::of_report(&report),
             Err(error) => Comment::of_failure(&redacted(&error)),
         };
         let api = Api::from_env()?;
-        let pulls = comment::pull_requests(&api, run)?;
+        let pulls = fork::pull_requests(&api, run)?;
         if pulls.is_empty() {
             self.log("The run's commit is the head of no open pull request.")?;
         }

@@ -23,7 +23,7 @@ use crate::repo::{Repository, Tree};
 use crate::text::{code, count};
 
 /// The sealed folder of one set.
-pub struct Folder<'a> {
+pub struct SealedFolder<'a> {
     head: &'a Snapshot,
     set: &'a EvalSet,
     name: &'a str,
@@ -42,8 +42,8 @@ type Changes = BTreeMap<String, Option<Vec<u8>>>;
 /// In those of the sets that are sealed, seals the held-out cases and puts the open ones back.
 pub fn settle(head: &Snapshot, sets: &[&EvalSet]) -> Result<Outcome> {
     // Sets may share an attachment, so all are sealed before any file goes.
-    let sealed = sets.iter().filter_map(|set| Folder::of(head, set)).map(|folder| {
-        let Departure { cases, rest } = Departure::of(head, folder.set)?;
+    let sealed = sets.iter().filter_map(|set| SealedFolder::of(head, set)).map(|folder| {
+        let CasesToSeal { cases, rest } = CasesToSeal::of(head, folder.set)?;
         Ok((folder.seal(cases, None)?, rest, folder))
     });
     let mut all = Outcome::default();
@@ -56,13 +56,13 @@ pub fn settle(head: &Snapshot, sets: &[&EvalSet]) -> Result<Outcome> {
 }
 
 /// Held-out cases, ready to leave their files.
-pub struct Departure<'a> {
+pub struct CasesToSeal<'a> {
     cases: Vec<(&'a Case, Original)>,
     /// To the files that hold them or go with them.
     rest: Changes,
 }
 
-impl<'a> Departure<'a> {
+impl<'a> CasesToSeal<'a> {
     /// For the held-out cases that are in the clear. It writes nothing.
     pub fn of(head: &Snapshot, set: &'a EvalSet) -> Result<Self> {
         let leaving = set.cases.held_out().filter(|case| case.row.sealed.is_none());
@@ -129,7 +129,7 @@ impl<'a> Departure<'a> {
     }
 }
 
-impl<'a> Folder<'a> {
+impl<'a> SealedFolder<'a> {
     /// Nothing for a set that is not sealed.
     pub fn of(head: &'a Snapshot, set: &'a EvalSet) -> Option<Self> {
         Some(Self { head, set, name: set.policy.sealed.as_deref()? })
@@ -170,8 +170,8 @@ impl<'a> Folder<'a> {
     /// Seals `fresh` cases from the `bytes` that their file would have with them, and leaves the file
     /// alone. They came from `source`, if that is in the repository. [`settle`] removes their attachments.
     pub fn add(&self, fresh: &[Case], bytes: &[u8], source: Option<&str>) -> Result<Outcome> {
-        let Departure { cases, .. } =
-            Departure::from_files(self.head, self.set, fresh.iter(), |_| Ok(bytes.to_vec()))?;
+        let CasesToSeal { cases, .. } =
+            CasesToSeal::from_files(self.head, self.set, fresh.iter(), |_| Ok(bytes.to_vec()))?;
         Ok(Outcome { written: vec![self.name.to_owned()], ..self.seal(cases, source)? })
     }
 

@@ -220,12 +220,12 @@ pub struct Fields {
     /// Fields that name files which belong to the case. `.` is the folder of the case's own file.
     pub attachments: Option<OneOrMany>,
     #[serde(skip)]
-    pub reading: Reading,
+    pub options: ReadOptions,
 }
 
 /// The set's other keys that say how its files are read. They go wherever its fields do.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Reading {
+pub struct ReadOptions {
     pub ignored: Vec<String>,
     pub cases_at: Vec<String>,
     pub is_case_per_file: bool,

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::Spanned;
 
-use super::{Policy, Reading, SetPolicy};
+use super::{Policy, ReadOptions, SetPolicy};
 use crate::text::{Place, code, nearest, paths};
 
 #[derive(Clone, Debug, Default)]
@@ -58,7 +58,7 @@ impl Policy {
         };
         for set in policy.sets.values_mut() {
             set.sealed = set.sealed.as_ref().map(|folder| paths::join("", folder));
-            set.fields.reading = Reading {
+            set.fields.options = ReadOptions {
                 ignored: set.ignore_fields.to_vec(),
                 cases_at: set.cases_at.to_vec(),
                 is_case_per_file: set.case_per_file,

@@ -4,14 +4,14 @@
 //! git's filters and line ends would have made of it.
 
 use std::collections::BTreeSet;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::{Entry, EntryKind, Git, Repository, Revision, Tree, lfs};
-use crate::text::{code, paths};
+use crate::text::code;
 
 /// The top of the real work tree, and of its copy.
 #[derive(Clone, Copy)]
@@ -85,7 +85,7 @@ fn copy_tree(
         if let Ok(target) = path.read_link() {
             fs_err::remove_file(&path)?;
             symlink(&roots.retarget(&entry.path(repository), target), &path)?;
-        } else if is_lfs_pointer(&path) {
+        } else if lfs::is_pointer(&path) {
             missing.push(entry.name.clone());
         }
     }
@@ -156,12 +156,6 @@ fn fill_submodule(side: &Tree, entry: &Entry, to: &Path, roots: Roots) -> Result
     }
 }
 
-fn is_lfs_pointer(path: &Path) -> bool {
-    let mut start = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(2048).read_to_end(&mut start));
-    read.is_ok() && lfs::Pointer::parse(&start).is_some()
-}
-
 /// Copies a file, or a link as a link.
 pub fn copy_file(from: &Path, to: &Path, roots: Roots) -> io::Result<()> {
     match from.read_link() {
@@ -198,82 +192,5 @@ impl Roots<'_> {
             Ok(inside) => self.copy.join(inside),
             Err(_) => absolute,
         }
-    }
-}
-
-impl Repository {
-    /// The submodule's own repository, if it is checked out.
-    pub fn submodule(&self, entry: &Entry) -> Option<Self> {
-        let root = entry.path(self);
-        root.join(".git").exists().then(|| Self {
-            git: Git::at(&root),
-            root,
-            folder: String::new(),
-        })
-    }
-
-    /// The names of what git ignores. A folder stands for all that is in it.
-    pub fn ignored(&self) -> Result<Vec<String>> {
-        let listing = self.git.run(&["ls-files", "-zoi", "--exclude-standard", "--directory"])?;
-        let listing = String::from_utf8_lossy(&listing);
-        let names = listing.split_terminator('\0').map(|path| path.trim_end_matches('/'));
-        Ok(names.map(|path| paths::relative(&self.folder, path)).collect())
-    }
-
-    /// The branch that is checked out, if there is one.
-    pub fn branch(&self) -> Result<Option<String>> {
-        self.git.ask(&["symbolic-ref", "--quiet", "HEAD"])
-    }
-
-    fn git_path(&self, name: &str) -> Result<PathBuf> {
-        let path = self.git.ask(&["rev-parse", "--git-path", name])?;
-        Ok(self.root.join(path.unwrap_or_default()))
-    }
-}
-
-impl Entry {
-    /// Whether this is a link or a submodule that a pattern's files may be inside.
-    pub fn may_hold(&self, pattern: &str) -> bool {
-        let pattern = pattern.trim_start_matches("./");
-        let is_on_its_path = pattern.strip_prefix(&self.name).is_some_and(|it| it.starts_with('/'));
-        let is_under_it =
-            || pattern.split_once("**").is_some_and(|(start, _)| self.name.starts_with(start));
-        match self.kind {
-            EntryKind::Link => is_on_its_path,
-            EntryKind::Submodule => is_on_its_path || is_under_it(),
-            EntryKind::File | EntryKind::Absent => false,
-        }
-    }
-}
-
-impl Tree {
-    /// The entry with this name, or those in the folder of that name.
-    pub fn under(&self, name: &str) -> &[Entry] {
-        if let Some(entry) = self.get(name) {
-            return std::slice::from_ref(entry);
-        }
-        let (folder, all) = (format!("{name}/"), self.entries());
-        let rest = &all[all.partition_point(|entry| entry.name < folder)..];
-        &rest[..rest.partition_point(|entry| entry.name.starts_with(&folder))]
-    }
-
-    /// The name of what a link leads to, whether or not the tree has that.
-    pub fn target_of(&self, link: &Entry) -> Option<String> {
-        let repository = &self.repository;
-        let target = match &self.revision {
-            Some(revision) => {
-                revision.git.try_run(&["cat-file", "blob", link.id.as_deref()?])?.into()
-            }
-            None => link.path(repository).read_link().ok()?,
-        };
-        let rooted = match target.strip_prefix(&repository.root) {
-            Ok(inside) => paths::of_path(inside),
-            Err(_) if target.is_absolute() => return None,
-            Err(_) => paths::join(
-                paths::folder_of(&repository.rooted(&link.name)),
-                &paths::of_path(&target),
-            ),
-        };
-        Some(paths::relative(&repository.folder, &rooted))
     }
 }

@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::{Unavailable, glob, lfs};
@@ -39,6 +40,16 @@ pub(super) fn read_whole(name: &str, source: impl Read) -> Result<Vec<u8>> {
         )));
     }
     Ok(bytes)
+}
+
+/// The SHA-256 of a file of any size, in hex.
+pub fn sha256_of(path: &Path) -> std::io::Result<String> {
+    let (mut file, mut hasher) = (std::fs::File::open(path)?, Sha256::new());
+    let mut buffer = vec![0; 1 << 16];
+    while let read @ 1.. = file.read(&mut buffer)? {
+        hasher.update(&buffer[..read]);
+    }
+    Ok(hex::encode(hasher.finalize()))
 }
 
 pub(super) fn refuse_if_large(name: &str, size: u64) -> Result<()> {

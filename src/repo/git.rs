@@ -1,4 +1,4 @@
-//! Runs the git program, and reads blobs through one long-lived `git cat-file`.
+//! Runs git and the shell, and reads blobs through one long-lived `git cat-file`.
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -8,7 +8,7 @@ use std::process::{Child, ChildStdout, Command, Output, Stdio};
 use anyhow::{Context, Result, bail};
 
 /// A hook or a rebase sets these for its own repository, which may not be ours.
-pub const REPOSITORY_VARIABLES: [&str; 6] = [
+const REPOSITORY_VARIABLES: [&str; 6] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -17,6 +17,8 @@ pub const REPOSITORY_VARIABLES: [&str; 6] = [
     "GIT_PREFIX",
 ];
 
+pub const MISSING_SHELL: &str =
+    "could not start `sh`. On Windows, run heldout from Git Bash, which provides it";
 const MISSING_GIT: &str = "could not start `git`. Install it, and put it on the PATH";
 
 /// A handle on one repository. It is not `Debug`, because its environment may hold a token.
@@ -50,21 +52,16 @@ impl Git {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new("git");
-        for name in REPOSITORY_VARIABLES {
-            command.env_remove(name);
-        }
+        let mut command = command_in(&self.folder, "git");
         // In a container the checkout belongs to another user, and git-lfs may be absent.
         let trusted = format!("safe.directory={}", self.folder.display());
         command
-            .current_dir(&self.folder)
             .args(["-c", &trusted, "-c", "core.fsmonitor=false", "-c", "filter.lfs.required=false"])
             .args(args)
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("GIT_TERMINAL_PROMPT", "0")
             .env("GIT_LITERAL_PATHSPECS", "1")
-            .envs(self.environment.iter().map(|(name, value)| (name, value)))
-            .stdin(Stdio::null());
+            .envs(self.environment.iter().map(|(name, value)| (name, value)));
         command
     }
 
@@ -105,6 +102,23 @@ impl Git {
     pub fn try_run(&self, args: &[&str]) -> Option<String> {
         self.run(args).ok().map(|output| trimmed(&output))
     }
+}
+
+/// A line of the policy, such as `run`, as a command in this folder.
+pub fn shell(line: &str, folder: &Path) -> Command {
+    let mut command = command_in(folder, "sh");
+    command.args(["-c", line]);
+    command
+}
+
+/// It has no input, and git finds its repository from the folder alone.
+fn command_in(folder: &Path, program: &str) -> Command {
+    let mut command = Command::new(program);
+    for name in REPOSITORY_VARIABLES {
+        command.env_remove(name);
+    }
+    command.current_dir(folder).stdin(Stdio::null());
+    command
 }
 
 fn trimmed(output: &[u8]) -> String {

@@ -9,10 +9,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use foldhash::HashSet;
-use sha2::{Digest, Sha256};
 
 use super::git::{Blob, BlobReader};
-use super::{Entry, Repository};
+use super::{Entry, Repository, sha256_of};
 
 /// Git's arguments that switch the filter off.
 pub(super) const FILTER_OFF: [&str; 2] = ["-c", "filter.lfs.process="];
@@ -41,16 +40,9 @@ impl Pointer {
 
     /// The pointer that LFS would commit for a file. An empty file and a pointer get none.
     pub fn of_file(path: &Path) -> Option<Self> {
-        let (mut file, mut hasher, mut size) = (File::open(path).ok()?, Sha256::new(), 0);
-        let mut buffer = vec![0; 1 << 16];
-        while let read @ 1.. = file.read(&mut buffer).ok()? {
-            if size == 0 && Self::parse(&buffer[..read]).is_some() {
-                return None;
-            }
-            hasher.update(&buffer[..read]);
-            size += read as u64;
-        }
-        (size > 0).then(|| Self { sha256: hex::encode(hasher.finalize()), size })
+        let size = path.metadata().ok()?.len();
+        (size > 0 && !is_pointer(path))
+            .then(|| Some(Self { sha256: sha256_of(path).ok()?, size }))?
     }
 
     pub fn text(&self) -> String {
@@ -72,6 +64,13 @@ impl Pointer {
             Some(checked_out).filter(|it| self.points_to(it))
         }
     }
+}
+
+pub(super) fn is_pointer(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read =
+        File::open(path).and_then(|file| file.take(MAX_POINTER_BYTES + 1).read_to_end(&mut start));
+    read.is_ok() && Pointer::parse(&start).is_some()
 }
 
 /// The folder where LFS keeps contents. Linked work trees share it.

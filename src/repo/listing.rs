@@ -146,6 +146,19 @@ impl Entry {
             if self.path(repository).is_symlink() { EntryKind::Link } else { EntryKind::File };
     }
 
+    /// Whether this is a link or a submodule that a pattern's files may be inside.
+    pub fn may_hold(&self, pattern: &str) -> bool {
+        let pattern = pattern.trim_start_matches("./");
+        let is_on_its_path = pattern.strip_prefix(&self.name).is_some_and(|it| it.starts_with('/'));
+        let is_under_it =
+            || pattern.split_once("**").is_some_and(|(start, _)| self.name.starts_with(start));
+        match self.kind {
+            EntryKind::Link => is_on_its_path,
+            EntryKind::Submodule => is_on_its_path || is_under_it(),
+            EntryKind::File | EntryKind::Absent => false,
+        }
+    }
+
     pub fn path(&self, repository: &Repository) -> PathBuf {
         match &self.non_utf8_path {
             Some(path) => repository.root.join(path),

@@ -16,8 +16,8 @@ mod tree;
 pub mod write;
 
 pub use checkout::{Roots, check_out, copy_file, symlink};
-pub use disk::{LARGEST_FILE, on_disk, read_path};
-pub use git::{Git, REPOSITORY_VARIABLES};
+pub use disk::{LARGEST_FILE, on_disk, read_path, sha256_of};
+pub use git::{Git, MISSING_SHELL, shell};
 pub use globs::{Globs, glob, is_exception};
 pub use history::{HistoryGap, MOST_HISTORY_BYTES};
 pub use listing::{Entry, EntryKind};

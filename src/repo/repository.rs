@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::Git;
+use super::{Entry, Git};
 use crate::text::{code, paths, shell_word};
 
 #[derive(Clone)]
@@ -82,6 +82,35 @@ impl Repository {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Link::Nowhere,
             Err(error) => Link::Broken(error),
         }
+    }
+
+    /// The submodule's own repository, if it is checked out.
+    pub fn submodule(&self, entry: &Entry) -> Option<Self> {
+        let root = entry.path(self);
+        root.join(".git").exists().then(|| Self {
+            git: Git::at(&root),
+            root,
+            folder: String::new(),
+        })
+    }
+
+    /// The names of what git ignores. A folder stands for all that is in it.
+    pub fn ignored(&self) -> Result<Vec<String>> {
+        let listing = self.git.run(&["ls-files", "-zoi", "--exclude-standard", "--directory"])?;
+        let listing = String::from_utf8_lossy(&listing);
+        let names = listing.split_terminator('\0').map(|path| path.trim_end_matches('/'));
+        Ok(names.map(|path| paths::relative(&self.folder, path)).collect())
+    }
+
+    /// The branch that is checked out, if there is one.
+    pub fn branch(&self) -> Result<Option<String>> {
+        self.git.ask(&["symbolic-ref", "--quiet", "HEAD"])
+    }
+
+    /// Where git keeps one of its own files or folders.
+    pub(super) fn git_path(&self, name: &str) -> Result<PathBuf> {
+        let path = self.git.ask(&["rev-parse", "--git-path", name])?;
+        Ok(self.root.join(path.unwrap_or_default()))
     }
 
     /// The commit that is checked out. A new repository has none.

@@ -52,8 +52,9 @@ impl ScratchRepository {
 
     /// Reads objects from `clone` where it has them, so that they need not be fetched.
     pub fn share_objects_of(&self, clone: &Repository) -> Result<()> {
-        let args = ["rev-parse", "--path-format=absolute", "--git-path", "objects"];
-        Ok(fs_err::write(self.folder.join("objects/info/alternates"), clone.git.run(&args)?)?)
+        let (list, objects) =
+            (self.folder.join("objects/info/alternates"), clone.git_path("objects")?);
+        Ok(fs_err::write(list, objects.as_os_str().as_encoded_bytes())?)
     }
 
     /// Fetches, in one request, the files of `commit` that differ from those of `head`.

@@ -62,6 +62,36 @@ impl Tree {
         Some(&self.entries[index])
     }
 
+    /// The entry with this name, or those in the folder of that name.
+    pub fn under(&self, name: &str) -> &[Entry] {
+        if let Some(entry) = self.get(name) {
+            return std::slice::from_ref(entry);
+        }
+        let (folder, all) = (format!("{name}/"), self.entries());
+        let rest = &all[all.partition_point(|entry| entry.name < folder)..];
+        &rest[..rest.partition_point(|entry| entry.name.starts_with(&folder))]
+    }
+
+    /// The name of what a link leads to, whether or not the tree has that.
+    pub fn target_of(&self, link: &Entry) -> Option<String> {
+        let repository = &self.repository;
+        let target = match &self.revision {
+            Some(revision) => {
+                revision.git.try_run(&["cat-file", "blob", link.id.as_deref()?])?.into()
+            }
+            None => link.path(repository).read_link().ok()?,
+        };
+        let rooted = match target.strip_prefix(&repository.root) {
+            Ok(inside) => paths::of_path(inside),
+            Err(_) if target.is_absolute() => return None,
+            Err(_) => paths::join(
+                paths::folder_of(&repository.rooted(&link.name)),
+                &paths::of_path(&target),
+            ),
+        };
+        Some(paths::relative(&repository.folder, &rooted))
+    }
+
     pub fn globs(&self, patterns: &[String]) -> Result<Globs> {
         Globs::new(&self.repository.folder, patterns)
     }

@@ -7,7 +7,6 @@ use super::store::Store;
 use super::system::Systems;
 use crate::evalset::EvalSet;
 use crate::formats::Value;
-
 use crate::project::Project;
 use crate::report::Failure;
 
@@ -21,7 +20,7 @@ pub struct Failures {
 pub fn failures(project: &Project, set: &EvalSet) -> Result<Option<Failures>> {
     let (store, systems) =
         (Store::new(project, set), Systems::new(project, set, Scope::Open, &[])?);
-    let current = store.record(&systems, Scope::Open, &systems.id(&systems.head)?);
+    let current = store.record(&systems, Scope::Open, &systems.head_id()?);
     let is_stale = current.is_none();
     let Some(record) = current.or_else(|| store.latest()) else { return Ok(None) };
     let failures = set.public_cases().filter_map(|case| {

@@ -1,22 +1,19 @@
 //! Compares a set's results, wherever they are.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::BufReader;
-use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::compare::{self, Comparison, Inputs, Outcome};
-use super::results::{ProblemKind, Results, ResultsProblem, Scope, Stamp};
+use super::given::{ResultsFile, ResultsFiles};
+use super::results::{ProblemKind, Results, ResultsProblem, Scope};
 use super::run::{Ran, installs_packages};
 use super::store::{BaseResults, Record, Store};
 use super::system::{Side, Systems};
-use super::watch::{Watch, source_of};
-use crate::evalset::{CaseSet, EvalSet};
+use super::watch::Watch;
+use crate::evalset::EvalSet;
 use crate::policy::{GatePolicy, SetPolicy};
 use crate::project::{Diff, Project};
-use crate::repo::read_path;
 use crate::report::{ComparisonReport, ShownCase};
 use crate::text::{code, count, paths, some_of};
 
@@ -110,8 +107,8 @@ impl Finder<'_> {
         if !store.exists() {
             return Ok(self.without_results());
         }
-        let base_system = systems.base.as_ref().map(|base| systems.id(base)).transpose()?;
-        let Some(mut record) = store.record(systems, scope, &systems.id(&systems.head)?) else {
+        let base_system = systems.base_id()?;
+        let Some(mut record) = store.record(systems, scope, &systems.head_id()?) else {
             return Ok(self.stale(&store, base_system)?.unwrap_or_else(|| self.without_results()));
         };
         if record.base_system == base_system {
@@ -171,7 +168,7 @@ impl Finder<'_> {
         let differed =
             self.systems.difference().map(|what| format!("The two runs differ in {what}."));
         let lists_packages = |name: &&str| {
-            let name = name.rsplit('/').next().unwrap_or_default();
+            let name = paths::own_name(name);
             name.ends_with(".lock") || name.contains("-lock.") || name.starts_with("requirements")
         };
         let lists: Vec<_> =
@@ -316,47 +313,5 @@ fn not_compared(why: &str, problem: Option<ResultsProblem>) -> Comparison {
         report: ComparisonReport { not_compared: Some(why.to_owned()), ..Default::default() },
         problems: problem.into_iter().collect(),
         ..Default::default()
-    }
-}
-
-#[derive(Clone)]
-pub struct ResultsFile {
-    /// As messages give it.
-    name: String,
-    pub path: PathBuf,
-    /// Its name in the repository, and that of the file it was recorded from, where they lie there.
-    pub in_repository: Vec<String>,
-}
-
-/// The files that the user named. Without any, the results are those of `heldout run`.
-#[derive(Default)]
-pub struct ResultsFiles {
-    pub base: Option<ResultsFile>,
-    pub head: Option<ResultsFile>,
-    /// Their names in the repository. They are neither watched nor searched for leaks.
-    pub names: Vec<String>,
-}
-
-impl ResultsFile {
-    fn new(project: &Project, name: String, path: PathBuf) -> Self {
-        // A pipe can be read only once.
-        let file = path.is_file().then(|| File::open(&path).ok()).flatten();
-        let stamp = file.and_then(|file| Stamp::read(BufReader::new(file)));
-        let source = stamp.and_then(|stamp| source_of(&project.head, stamp));
-        let own = project.root.repository.name_of(&path);
-        Self { name, path, in_repository: own.into_iter().chain(source).collect() }
-    }
-
-    fn read(&self, set: &CaseSet, policy: &SetPolicy) -> Result<Results> {
-        Results::read(&self.name, &read_path(&self.path)?, set, policy)
-    }
-}
-
-impl ResultsFiles {
-    pub fn new(project: &Project, base: Option<&Path>, head: Option<&Path>) -> Self {
-        let file = |path: &Path| ResultsFile::new(project, paths::of_path(path), path.to_owned());
-        let (base, head) = rayon::join(|| base.map(file), || head.map(file));
-        let names = base.iter().chain(&head).flat_map(|file| file.in_repository.clone()).collect();
-        Self { base, head, names }
     }
 }

@@ -5,7 +5,9 @@ mod results;
 mod compare;
 mod watch;
 mod system;
+mod cipher;
 mod store;
+mod given;
 mod locate;
 mod run;
 mod failures;
@@ -17,7 +19,8 @@ pub use compare::{
     Regression, Severity, compare, edits,
 };
 pub use failures::failures;
-pub use locate::{ResultsFiles, ResultsRequest, compare_set};
+pub use given::ResultsFiles;
+pub use locate::{ResultsRequest, compare_set};
 pub use results::{Classes, ProblemKind, Results, Scope, SeveralVariants, Stamp};
 pub use run::{Ran, Reuse, run};
 pub use system::release_fingerprints;

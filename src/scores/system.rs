@@ -87,8 +87,16 @@ impl<'a> Systems<'a> {
         Ok(Self { project, set, watch, base, head })
     }
 
+    pub fn head_id(&self) -> Result<String> {
+        self.id(&self.head)
+    }
+
+    pub fn base_id(&self) -> Result<Option<String>> {
+        self.base.as_ref().map(|base| self.id(base)).transpose()
+    }
+
     /// The same for the same system, on either side and on any machine.
-    pub fn id(&self, system: &System) -> Result<String> {
+    fn id(&self, system: &System) -> Result<String> {
         let System { snapshot, policy, .. } = system;
         Ok(digest(&(self.watch.fingerprint(snapshot)?, &policy.run, &policy.variant)))
     }

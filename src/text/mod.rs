@@ -25,3 +25,12 @@ pub fn unix_line_ends(text: &str) -> Cow<'_, str> {
         text.into()
     }
 }
+
+/// The first line end of the text.
+pub fn line_end(text: &str) -> &'static str {
+    match text.find(['\r', '\n']).map(|at| &text.as_bytes()[at..]) {
+        Some([b'\r', b'\n', ..]) => "\r\n",
+        Some([b'\r', ..]) => "\r",
+        _ => "\n",
+    }
+}

@@ -103,12 +103,12 @@ fn pattern_of(repository: &Repository, path: &Path) -> Result<String> {
 
 /// The keys that name a set's files and say how to read them.
 pub(super) fn lines(set: &FoundSet) -> String {
-    let Fields { reading, .. } = &set.guess.fields;
+    let Fields { options, .. } = &set.guess.fields;
     let mut text = format!("cases = {}\n", set.patterns.to_toml_value());
     for (key, list) in [
         ("held-out", &set.held_out),
         ("regression", &set.regression),
-        ("cases-at", &reading.cases_at),
+        ("cases-at", &options.cases_at),
     ] {
         if !list.is_empty() {
             text += &format!("{key} = {}\n", list.to_toml_value());
@@ -120,7 +120,7 @@ pub(super) fn lines(set: &FoundSet) -> String {
             (!sources.is_empty()).then(|| format!("pull-from = {}\n", sources.to_toml_value())),
         );
     }
-    if reading.is_case_per_file {
+    if options.is_case_per_file {
         text += "case-per-file = true\n";
     }
     let fields = named(&set.guess.fields).into_iter().map(|(key, names)| (key, one_or_many(names)));
@@ -128,9 +128,9 @@ pub(super) fn lines(set: &FoundSet) -> String {
         set.guess.doubts.iter().map(|it| format!("# {}\n", it.replace(char::is_control, " "))),
     );
     text += &format!("fields = {}\n", inline_table(fields));
-    if !reading.not_cases.is_empty() {
+    if !options.not_cases.is_empty() {
         let values =
-            reading.not_cases.iter().map(|(key, values)| (key.as_str(), values.to_toml_value()));
+            options.not_cases.iter().map(|(key, values)| (key.as_str(), values.to_toml_value()));
         text += &format!("not-cases = {}\n", inline_table(values));
     }
     text
@@ -175,7 +175,7 @@ pub(super) fn remarks(found: &Discovery, summary: &mut Summary) {
     summary.remarks(found.is_doubtful.then(|| doubt.to_owned()));
     summary.remark(found.left.iter().map(|(_, why)| format!("In no set: {why}")));
     let of_set = |set: &FoundSet| {
-        let has_left_out = set.left_out > 0 && !set.guess.fields.reading.not_cases.is_empty();
+        let has_left_out = set.left_out > 0 && !set.guess.fields.options.not_cases.is_empty();
         let left_out = has_left_out.then(|| {
             format!(
                 "It left out {} with no input, as `not-cases` says.",

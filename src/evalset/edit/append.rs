@@ -15,6 +15,7 @@ use crate::evalset::{Content, hash};
 use crate::formats::{Format, Value};
 use crate::policy::Fields;
 use crate::text::code;
+use crate::text::paths::folder_of;
 
 /// `target` with the picked cases at its end, in its own format and field names. They get `mark`,
 /// or no mark at all.
@@ -82,11 +83,11 @@ impl<'a> CopiedRow<'a> {
         mark: Option<Split>,
     ) -> Result<Self> {
         let copied = Self::new(source, position);
-        let folder = |file: &str| file.rfind('/').map(|slash| file[..slash].to_owned());
+
         let is_reference =
             |text: &&str| references::split_reference(text, references::Usage::Setting).is_some();
         ensure!(
-            folder(source.file) == folder(target.file)
+            folder_of(source.file) == folder_of(target.file)
                 || !copied.row.leaves().iter().any(is_reference),
             "a `file://` path in it may name another file from the other folder"
         );

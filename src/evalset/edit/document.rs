@@ -7,7 +7,7 @@ use super::patch::{self, Edit, column, end_of_line, start_of_line, whole_lines};
 use super::print::{self, Syntax, Written};
 use crate::evalset::read::layout::{CaseDocument, Nesting};
 use crate::formats::{Format, Outline, Style, Value, json};
-use crate::text::unix_line_ends;
+use crate::text::{line_end, unix_line_ends};
 
 /// A text, and how it is written.
 #[derive(Clone, Copy)]
@@ -127,7 +127,7 @@ pub fn with_field(old: &Value, path: &[String], new: &Value) -> Value {
         && let Some(inner) = json::embedded(text)
         && let Some(outline) = json::outline(text, 0, 0)
     {
-        let editor = Editor { text, syntax: Syntax::Json, line_end: patch::line_end(text) };
+        let editor = Editor { text, syntax: Syntax::Json, line_end: line_end(text) };
         return Value::Text(patch::apply(text, vec![editor.put(&outline, &inner, path, new)]));
     }
     let mut fields = old.fields().to_vec();

@@ -36,7 +36,7 @@ use super::read::{ParsedRow, read_row_as};
 use super::{Content, hash};
 use crate::formats::{self, Format, Value, error_at};
 use crate::policy::Fields;
-use crate::text::some_of;
+use crate::text::{line_end, some_of};
 
 /// Some of the cases of one file.
 #[derive(Clone, Copy, Debug)]
@@ -141,7 +141,7 @@ impl<'a> EditableFile<'a> {
             Shape::Table(table, _) => table.header_span.end,
             _ => 0,
         };
-        let line_end = patch::line_end(&text[after_header..]);
+        let line_end = line_end(&text[after_header..]);
         let (format, fields) = (Format::of(file, bytes), fields.clone());
         Ok(Self { file, bytes, format, text, line_end, layout, fields, dialect, parsed })
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::print::{self, Syntax};
 use crate::formats::{Outline, Style};
+use crate::text::line_end;
 
 pub struct Edit {
     pub range: Range<usize>,
@@ -48,15 +49,6 @@ pub fn keep_aliases<'a>(edits: &mut Vec<Edit>, documents: impl Iterator<Item = &
             edits
                 .push(Edit::replace(node.span.clone(), print::inline(&anchor.value, Syntax::Yaml)));
         }
-    }
-}
-
-/// The first line end of the text.
-pub fn line_end(text: &str) -> &'static str {
-    match text.find(['\r', '\n']).map(|at| &text.as_bytes()[at..]) {
-        Some([b'\r', b'\n', ..]) => "\r\n",
-        Some([b'\r', ..]) => "\r",
-        _ => "\n",
     }
 }
 

@@ -233,35 +233,19 @@ fn write_out_pointers(value: &mut Value, config: &Value, absolute: Absolute, dep
             .fold(replacement, |new, (key, it)| with_field(&new, std::slice::from_ref(key), it));
         return write_out_pointers(value, config, absolute, depth + 1);
     }
-    match value {
-        Value::List(items) => {
-            items.iter_mut().for_each(|it| write_out_pointers(it, config, absolute, depth))
-        }
-        Value::Object(fields) => {
-            fields.iter_mut().for_each(|it| write_out_pointers(&mut it.1, config, absolute, depth))
-        }
-        _ => {}
-    }
+    value.children_mut().for_each(|it| write_out_pointers(it, config, absolute, depth));
 }
 
 type Absolute<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 fn make_absolute(value: &mut Value, absolute: Absolute) {
-    match value {
-        Value::List(items) => items.iter_mut().for_each(|it| make_absolute(it, absolute)),
-        Value::Object(fields) => {
-            fields.iter_mut().for_each(|it| make_absolute(&mut it.1, absolute))
-        }
-        Value::Text(text) => {
-            if let Some((before, path)) =
-                references::split_reference(text, references::Usage::Setting)
-                && let Some(path) = absolute(path)
-            {
-                *text = format!("{before}{SCHEME}{path}");
-            }
-        }
-        _ => {}
+    if let Value::Text(text) = value
+        && let Some((before, path)) = references::split_reference(text, references::Usage::Setting)
+        && let Some(path) = absolute(path)
+    {
+        *text = format!("{before}{SCHEME}{path}");
     }
+    value.children_mut().for_each(|it| make_absolute(it, absolute));
 }
 
 /// `vars` may be a path, or a list of paths, without `file://`.

@@ -9,7 +9,7 @@ use crate::evalset::read::layout::{CaseDocument, Layout, Nesting, Shape};
 use crate::evalset::read::pieces::{self, Kind, Pieces};
 use crate::evalset::read::{FieldsError, dialect};
 use crate::formats::{self, Format, Value};
-use crate::policy::{Fields, Reading};
+use crate::policy::{Fields, ReadOptions};
 
 /// How many rows are enough to tell a list of cases from another list.
 const SAMPLE: usize = 50;
@@ -19,7 +19,7 @@ const SAMPLE: usize = 50;
 pub struct Rows {
     pub rows: Vec<Value>,
     /// What the policy must say for these rows to be found.
-    pub reading: Reading,
+    pub options: ReadOptions,
     /// Whether they are promptfoo's tests, which need no guess.
     pub is_promptfoo: bool,
     pub is_config: bool,
@@ -35,7 +35,7 @@ impl Rows {
             matches!(formats::extension(file).as_str(), "json" | "yaml" | "yml" | "toml");
         let is_settled = plain.as_ref().is_ok_and(|(found, has_more)| {
             found.is_promptfoo
-                || given.reading.is_case_per_file
+                || given.options.is_case_per_file
                 || (!has_more && are_cases(&found.rows, given))
         });
         let document = (is_document && !is_settled)
@@ -46,15 +46,15 @@ impl Rows {
             return Ok(plain?.0);
         };
         let (plain, cases_at) = (plain.map(|it| it.0), paths_in(&[&document], given));
-        let reading = match &plain {
-            _ if !cases_at.is_empty() => Reading { cases_at, ..Reading::default() },
+        let options = match &plain {
+            _ if !cases_at.is_empty() => ReadOptions { cases_at, ..ReadOptions::default() },
             Ok(plain) if !asks(&document) || are_cases(&plain.rows, given) => {
                 return Ok(plain.clone());
             }
             Err(error) if !asks(&document) && !error.is::<FieldsError>() => return plain,
-            _ => Reading { is_case_per_file: true, ..Reading::default() },
+            _ => ReadOptions { is_case_per_file: true, ..ReadOptions::default() },
         };
-        let (found, _) = Self::as_told(file, bytes, &Fields { reading, ..given.clone() })?;
+        let (found, _) = Self::as_told(file, bytes, &Fields { options, ..given.clone() })?;
         // A plain list needs no key, and can be edited.
         Ok(plain
             .ok()
@@ -82,7 +82,7 @@ impl Rows {
             is_promptfoo: is_config || has_references || rows.first().is_some_and(is_test),
             is_config,
             rows,
-            reading: Reading { is_case_per_file: is_one_case, ..fields.reading.clone() },
+            options: ReadOptions { is_case_per_file: is_one_case, ..fields.options.clone() },
             has_header: matches!(layout.shape, Shape::Table(..))
                 || Format::of(file, bytes) == Format::Xlsx,
         };

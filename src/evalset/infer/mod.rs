@@ -89,7 +89,7 @@ pub fn guess(
     let sample = found.rows.iter().step_by(found.rows.len().div_ceil(SAMPLE).max(1));
     let flat: Vec<_> = sample.map(flatten).collect();
     let all = Column::all_of(&flat);
-    let mut fields = Fields { reading: found.reading.clone(), ..given.clone() };
+    let mut fields = Fields { options: found.options.clone(), ..given.clone() };
     let mut free: Vec<_> = all.iter().collect();
     let named = [&given.id, &given.expected, &given.split, &given.group, &given.tags];
     for name in named.into_iter().flatten().chain(given.input.iter().flat_map(|it| it.iter())) {
@@ -161,7 +161,7 @@ pub fn guess(
         fields.id = id(&free, &found.rows, &fields, &mut notes);
         evidence.has_case_ids = fields.id.as_ref().is_some_and(|id| Name::of(id).has("case"));
     }
-    fields.reading.not_cases = not_cases(found, &fields)?;
+    fields.options.not_cases = not_cases(found, &fields)?;
     Ok(Guess { fields, evidence, notes, doubts })
 }
 
@@ -202,7 +202,7 @@ pub fn where_unclear(
             .input
             .is_empty(),
     };
-    (is_other && evidence.is_question && !rows.is_promptfoo && fields.reading.not_cases.is_empty())
+    (is_other && evidence.is_question && !rows.is_promptfoo && fields.options.not_cases.is_empty())
         .then_some(fields)
 }
 

@@ -234,7 +234,7 @@ pub struct Reading {
     pub totals: Vec<Total>,
     /// Why it did not pass.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub objections: Vec<Objection>,
+    pub objections: Vec<BlockingFinding>,
 }
 
 /// One metric over all the open cases, or all the held-out ones.
@@ -254,7 +254,7 @@ pub struct Total {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Objection {
+pub struct BlockingFinding {
     pub rule: String,
     pub message: String,
 }

@@ -193,7 +193,7 @@ impl Layout {
         let is_json = formats::extension(file) == "json";
         for document in documents {
             let Document { value, outline } = document?;
-            let is_case = is_jsonl || fields.reading.is_case_per_file;
+            let is_case = is_jsonl || fields.options.is_case_per_file;
             if !is_case
                 && is_json
                 && let Some(rows) = pieces::by_columns(&value)
@@ -327,7 +327,7 @@ pub(super) fn list_in(
     if has(&["doc_to_text"]) {
         bail!("{file}: this is an lm-eval task. Name the data file that it loads instead");
     }
-    if fields.reading.is_case_per_file {
+    if fields.options.is_case_per_file {
         return Ok(None);
     }
     pieces::refuse_rasa(file, object)?;

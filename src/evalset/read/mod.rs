@@ -337,7 +337,7 @@ impl PendingRow {
 }
 
 fn is_named_in_not_cases(row: &Value, dialect: Dialect, fields: &Fields) -> bool {
-    fields.reading.not_cases.iter().any(|(name, values)| {
+    fields.options.not_cases.iter().any(|(name, values)| {
         let field = FlatRow::new(row.fields().to_vec(), dialect).take_named(name);
         field.filter(|field| !field.value.is_empty()).is_some_and(|field| {
             values.iter().any(|value| value == "*" || Some(value.as_str()) == field.value.scalar())

@@ -40,16 +40,16 @@ const PULL: &str = "Have a script print the cases as JSONL, and name it as the s
 
 /// Nothing, if the file is a table, or a list in JSON or YAML.
 pub(super) fn read(file: &str, bytes: &[u8], fields: &Fields) -> Result<Option<Found>> {
-    let (extension, reading) = (formats::extension(file), &fields.reading);
+    let (extension, options) = (formats::extension(file), &fields.options);
     let is_document = matches!(extension.as_str(), "json" | "yaml" | "yml");
-    let is_nested = extension == "toml" || (is_document && !reading.cases_at.is_empty());
+    let is_nested = extension == "toml" || (is_document && !options.cases_at.is_empty());
     if !is_nested && Format::by_extension(file).is_some() && !is_bare_questions(&extension, bytes) {
         return Ok(None);
     }
     let text = &formats::decode(bytes);
     let (kind, rows) = match extension.as_str() {
         _ if is_nested => return nested(file, text, fields).map(Some),
-        _ if reading.is_case_per_file => (Kind::Whole, vec![whole(text, input(text.trim()))]),
+        _ if options.is_case_per_file => (Kind::Whole, vec![whole(text, input(text.trim()))]),
         "xml" => {
             let xml::Records { records, comments } = xml::records(file, text)?;
             (Kind::Xml(comments), records)
@@ -160,7 +160,7 @@ pub fn document(file: &str, text: &str) -> Result<Document> {
 
 fn nested(file: &str, text: &str, fields: &Fields) -> Result<Found> {
     let Document { mut value, mut outline } = document(file, text)?;
-    let mut paths = fields.reading.cases_at.clone();
+    let mut paths = fields.options.cases_at.clone();
     if paths.is_empty() {
         let Some(list) = layout::list_in(file, value.fields(), fields)? else {
             let (record, span) = whole(text, value);
@@ -253,9 +253,7 @@ pub(super) fn by_columns(object: &Value) -> Option<Vec<Value>> {
         return data.items().iter().map(row).collect::<Option<_>>().filter(|_| !names.is_empty());
     }
     let is_numbered = |column: &Value| matches!(column, Value::Object(cells) if cells.iter().all(|(key, _)| key.parse::<u64>().is_ok()));
-    let cells = |column: &'_ Value| -> Vec<Value> {
-        column.items().iter().chain(column.fields().iter().map(|(_, cell)| cell)).cloned().collect()
-    };
+
     let length = |column: &Value| column.items().len() + column.fields().len();
     let columns = object.fields();
     let rows = length(&columns.first()?.1);
@@ -274,7 +272,10 @@ pub(super) fn by_columns(object: &Value) -> Option<Vec<Value>> {
     }
     let mut table = vec![Vec::new(); rows];
     for (name, column) in columns {
-        table.iter_mut().zip(cells(column)).for_each(|(row, cell)| row.push((name.clone(), cell)));
+        table
+            .iter_mut()
+            .zip(column.children().cloned())
+            .for_each(|(row, cell)| row.push((name.clone(), cell)));
     }
     Some(table.into_iter().map(Value::Object).collect())
 }

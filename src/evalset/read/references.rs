@@ -152,20 +152,12 @@ impl<'a> References<'a> {
                 return Ok(());
             }
         }
-        match value {
-            Value::List(items) => {
-                items.iter_mut().try_for_each(|it| self.dereference(file, it, depth))
-            }
-            Value::Object(fields) => {
-                fields.iter_mut().try_for_each(|(_, it)| self.dereference(file, it, depth))
-            }
-            _ => Ok(()),
-        }
+        value.children_mut().try_for_each(|it| self.dereference(file, it, depth))
     }
 
     /// Loads the file at a path, or with no path `from` itself, and returns its name.
     fn document(&mut self, from: &str, path: &str) -> Result<String> {
-        let own = from.rsplit('/').next().unwrap_or(from);
+        let own = paths::own_name(from);
         let path = if path.is_empty() { own } else { path.strip_prefix(SCHEME).unwrap_or(path) };
         if let Some(known) =
             candidates(from, path).next().filter(|it| self.documents.contains_key(it))
@@ -213,31 +205,23 @@ impl<'a> References<'a> {
     }
 
     fn resolve(&mut self, from: &str, value: &mut Value, usage: Usage) -> Result<()> {
-        match value {
-            Value::List(items) => {
-                items.iter_mut().try_for_each(|item| self.resolve(from, item, usage))
-            }
-            Value::Object(fields) => {
-                fields.iter_mut().try_for_each(|(_, inner)| self.resolve(from, inner, usage))
-            }
-            Value::Text(text) => {
-                let Some((before, path)) = split_reference(text, usage) else {
-                    return Ok(());
-                };
-                let key = (from.to_owned(), text.clone(), usage);
-                if !self.known.contains_key(&key) {
-                    let resolved = self.contents(from, before, path, usage)?;
-                    self.known.insert(key.clone(), resolved);
-                }
-                let (resolved, files) = &self.known[&key];
-                self.used.extend_from_slice(files);
-                let size = resolved.leaves().iter().map(|text| text.len()).sum();
-                self.budget.spend(size).map_err(anyhow::Error::msg).context("with its files")?;
-                *value = resolved.clone();
-                Ok(())
-            }
-            _ => Ok(()),
+        let Value::Text(text) = value else {
+            return value.children_mut().try_for_each(|it| self.resolve(from, it, usage));
+        };
+        let Some((before, path)) = split_reference(text, usage) else {
+            return Ok(());
+        };
+        let key = (from.to_owned(), text.clone(), usage);
+        if !self.known.contains_key(&key) {
+            let resolved = self.contents(from, before, path, usage)?;
+            self.known.insert(key.clone(), resolved);
         }
+        let (resolved, files) = &self.known[&key];
+        self.used.extend_from_slice(files);
+        let size = resolved.leaves().iter().map(|text| text.len()).sum();
+        self.budget.spend(size).map_err(anyhow::Error::msg).context("with its files")?;
+        *value = resolved.clone();
+        Ok(())
     }
 
     fn contents(
@@ -291,8 +275,7 @@ pub fn pointed_at<'a>(document: &'a Value, pointer: &str) -> Option<&'a Value> {
 }
 
 fn pointers(value: &Value) -> Vec<(&str, &str)> {
-    let inner = value.items().iter().chain(value.fields().iter().map(|(_, inner)| inner));
-    inner.flat_map(pointers).chain(pointer_of(value)).collect()
+    value.children().flat_map(pointers).chain(pointer_of(value)).collect()
 }
 
 /// The keys of its own document that a value refers to.

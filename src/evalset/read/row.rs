@@ -58,7 +58,7 @@ pub(in crate::evalset) fn read_row_as(
     .map(|(name, usual)| (named(name), usual));
     let input = fields.input.as_deref().and_then(|parts| take_named_input(&mut flat, parts));
 
-    for name in &fields.reading.ignored {
+    for name in &fields.options.ignored {
         while flat.take_named(name).is_some() {}
     }
     if fields.input.is_none() {

@@ -17,7 +17,7 @@ pub use payload::Original;
 use payload::Payload;
 
 use super::lock::Fingerprint;
-use super::{Case, Content, Row, Split, entries_at, hash};
+use super::{Case, Content, Row, Split, hash};
 use crate::formats::decode;
 use crate::repo::Tree;
 use crate::text::{Place, paths};
@@ -131,7 +131,7 @@ pub fn parse(file: &str, bytes: &[u8]) -> Result<Case> {
 
 /// The locked cases in a folder.
 pub fn read(tree: &Tree, folder: &str) -> Result<Vec<Case>> {
-    let entries = entries_at(tree, folder).par_iter();
+    let entries = tree.under(folder).par_iter();
     let own =
         entries.filter(|it| it.name.ends_with(EXTENSION) && paths::folder_of(&it.name) == folder);
     let cases: Vec<_> = own.map(|entry| parse(&entry.name, &tree.read(entry)?)).collect();

@@ -2,9 +2,10 @@
 
 use anyhow::{Result, ensure};
 
-use super::{config_option, line_end};
+use super::config_option;
 use crate::formats::decode;
 use crate::project::ProjectRoot;
+use crate::text::line_end;
 use crate::text::{code, paths};
 
 /// The file with the block at its end. A block that is there is kept, since people may edit it.
@@ -35,7 +36,7 @@ Some of the eval cases that {policy} names are held out. Their score is worthles
     );
     let last_ends = text.chars().rev().filter(|c| *c != '\r').take_while(|c| *c == '\n').count();
     let gap = if text.is_empty() { 0 } else { 2_usize.saturating_sub(last_ends) };
-    let added = ("\n".repeat(gap) + &block).replace('\n', line_end(bytes));
+    let added = ("\n".repeat(gap) + &block).replace('\n', line_end(&text));
     Ok([bytes, added.as_bytes()].concat())
 }
 

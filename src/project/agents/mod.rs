@@ -107,7 +107,3 @@ impl Project {
             && compare() == Some(true)
     }
 }
-
-fn line_end(bytes: &[u8]) -> &'static str {
-    if memchr::memmem::find(bytes, b"\r\n").is_some() { "\r\n" } else { "\n" }
-}

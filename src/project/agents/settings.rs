@@ -5,10 +5,11 @@ use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::{Value, json};
 
-use super::{Agent, config_option, line_end};
+use super::{Agent, config_option};
 use crate::formats::{Lines, Outline, error_at, json};
 use crate::project::ProjectRoot;
 use crate::text::code;
+use crate::text::line_end;
 
 /// The settings with the hook, unless they have it in any form.
 pub fn with_hook(file: &str, bytes: &[u8], agent: &Agent, root: &ProjectRoot) -> Result<Vec<u8>> {
@@ -17,7 +18,7 @@ pub fn with_hook(file: &str, bytes: &[u8], agent: &Agent, root: &ProjectRoot) ->
         .with_context(|| format!("{} is not in UTF-8. Save it as that.", code(file)))?
         .to_owned();
     if without_comments(&text).trim().is_empty() {
-        text += &format!("{{}}{}", line_end(bytes));
+        text += &format!("{{}}{}", line_end(&text));
     }
     let config = config_option(root);
     let settings = json::parse(file, &without_comments(&text))?;
@@ -109,7 +110,7 @@ fn append(
     // A comment stays on the line of the member that it follows.
     let end = text[..close].trim_end().len();
 
-    let own_line = format!("{}{}", line_end(text.as_bytes()), indent_at(into.span.start));
+    let own_line = format!("{}{}", line_end(text), indent_at(into.span.start));
     let (mut before_member, mut member) = (String::new(), value.to_string());
     let mut before_close = &text[end..close];
     if has_lines(into) || last.is_none() && (has_lines(top) || top.children.is_empty()) {

@@ -112,11 +112,7 @@ pub fn yaml_boolean(text: &str) -> Option<bool> {
 
 /// Whether promptfoo has hidden a part of this as a secret.
 pub fn is_redacted(value: &Value) -> bool {
-    match value {
-        Value::List(items) => items.iter().any(is_redacted),
-        Value::Object(fields) => fields.iter().any(|(_, value)| is_redacted(value)),
-        _ => value.scalar() == Some("[REDACTED]"),
-    }
+    value.scalar() == Some("[REDACTED]") || value.children().any(is_redacted)
 }
 
 /// Whether promptfoo may hide a text, whatever its variable is called.
@@ -172,23 +168,13 @@ impl ReferencedPaths {
     /// The input with each path cut down to the longest known one that it ends in, since `run`
     /// hands the harness absolute paths. Nothing, if it refers to no file.
     pub fn shorten(&self, input: &Value) -> Option<Value> {
-        (!self.0.is_empty() && may_refer(input)).then(|| self.cut(input))
+        (!self.0.is_empty() && may_refer(input)).then(|| input.map_scalars(&|it| self.cut(it)))
     }
 
-    fn cut(&self, value: &Value) -> Value {
-        match value {
-            Value::List(items) => Value::List(items.iter().map(|item| self.cut(item)).collect()),
-            Value::Object(fields) => {
-                Value::Object(fields.iter().map(|(key, it)| (key.clone(), self.cut(it))).collect())
-            }
-            Value::Text(text) if let Some(path) = text.strip_prefix(SCHEME) => {
-                let path = path.replace('\\', "/");
-                let tails = path.match_indices('/').map(|(slash, _)| &path[slash + 1..]);
-                let known =
-                    [path.as_str()].into_iter().chain(tails).find(|it| self.0.contains(*it));
-                Value::Text(format!("{SCHEME}{}", known.unwrap_or(&path)))
-            }
-            _ => value.clone(),
-        }
+    fn cut(&self, reference: &Value) -> Option<Value> {
+        let path = reference.scalar()?.strip_prefix(SCHEME)?.replace('\\', "/");
+        let tails = path.match_indices('/').map(|(slash, _)| &path[slash + 1..]);
+        let known = [path.as_str()].into_iter().chain(tails).find(|it| self.0.contains(*it));
+        Some(Value::Text(format!("{SCHEME}{}", known.unwrap_or(&path))))
     }
 }

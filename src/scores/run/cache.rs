@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::evalset::{Case, CaseSet};
+use crate::scores::cipher::Cipher;
 use crate::scores::digest;
 use crate::scores::results::{Cell, Row, Status};
-use crate::scores::store::{Cipher, LIFETIME, Store};
+use crate::scores::store::{LIFETIME, Store};
 
 pub struct Cache<'a> {
     store: Store<'a>,

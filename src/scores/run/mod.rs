@@ -64,15 +64,14 @@ pub fn run(project: &Project, sets: &[&EvalSet], scope: Scope, reuse: Reuse) -> 
         }
         let (systems, store) = (Systems::new(project, set, scope, &[])?, Store::new(project, set));
         store.prune();
-        let record =
-            || Ok::<_, anyhow::Error>(store.record(&systems, scope, &systems.id(&systems.head)?));
-        let base_system = || systems.base.as_ref().map(|base| systems.id(base)).transpose();
+        let record = || Ok::<_, anyhow::Error>(store.record(&systems, scope, &systems.head_id()?));
+
         match reuse {
             Reuse::CasesIfChanged if !systems.could_move_scores() && record()?.is_none() => ran.notes.push(format!(
                 "{}: nothing that the scores depend on has changed, so nothing was run (`--no-cache` runs it anyway).",
                 code(set.name())
             )),
-            Reuse::Record if let Some(it) = record()? && !it.is_suspect && it.base_system == base_system()? => {
+            Reuse::Record if let Some(it) = record()? && !it.is_suspect && it.base_system == systems.base_id()? => {
                 ran.records.insert(set.name().to_owned(), it);
             }
             _ => wanted.push(systems),

@@ -66,8 +66,8 @@ impl<'a, 's> Planner<'a, 's> {
         let (project, set) = (self.project, systems.set);
         set.refuse_unplaced()?;
         let diff = project.base_of(set).map(|old| Diff::new(old, set));
-        let head_system = systems.id(&systems.head)?;
-        let base_system = systems.base.as_ref().map(|base| systems.id(base)).transpose()?;
+        let head_system = systems.head_id()?;
+        let base_system = systems.base_id()?;
         let untracked: Vec<&Entry> =
             systems.watch.untracked().into_iter().filter(|it| !self.shared.has(it)).collect();
         let untracked_ids = project.head.tree.ids(&untracked)?;

@@ -4,17 +4,14 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::repo::REPOSITORY_VARIABLES;
-
-pub const MISSING_SHELL: &str =
-    "could not start `sh`. On Windows, run heldout from Git Bash, which provides it";
+use crate::repo::{MISSING_SHELL, shell};
 
 const POLL: Duration = Duration::from_millis(5);
 
@@ -80,13 +77,8 @@ impl Job<'_> {
         started: impl FnOnce(u32),
         mut tick: impl FnMut(),
     ) -> Result<Ending> {
-        let mut command = Command::new("sh");
-        command.args(["-c", self.command]).current_dir(self.folder);
-        command.stdin(Stdio::null()).stdout(self.output.stream()?).stderr(self.output.stream()?);
-        for name in REPOSITORY_VARIABLES {
-            command.env_remove(name);
-        }
-        command.envs(self.environment);
+        let mut command = shell(self.command, self.folder);
+        command.envs(self.environment).stdout(self.output.stream()?).stderr(self.output.stream()?);
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let mut child = command.spawn().context(MISSING_SHELL)?;

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result};
 
-use super::process::MISSING_SHELL;
+use crate::repo::MISSING_SHELL;
 
 /// Waits for heldout to close its pipe, which the system does even for a process that is killed.
 /// The last line names the harness that is still running, and where its results are to be saved.

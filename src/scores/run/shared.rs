@@ -3,12 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Result, bail};
 use rayon::prelude::*;
-use sha2::{Digest, Sha256};
 
 use super::checkout::{Change, Checkout, Overlay};
 use crate::policy::SetPolicy;
@@ -83,7 +81,7 @@ impl<'a> Shared<'a> {
     /// Whether it is a tool folder or a setting.
     fn add(&mut self, name: &str) -> bool {
         let path = self.project.root.repository.path(name);
-        let own = name.rsplit('/').next().unwrap_or_default();
+        let own = paths::own_name(name);
         let is_environment = ["pyvenv.cfg", "conda-meta"].iter().any(|it| path.join(it).exists());
         if path.is_dir()
             && (is_environment || ["node_modules", ".venv", ".pixi", ".yarn"].contains(&own))
@@ -182,12 +180,7 @@ fn digest_of_file(path: &Path) -> std::io::Result<String> {
     if metadata.len() > LARGEST_HASHED || !metadata.is_file() {
         return Ok(format!("{} {:?}", metadata.len(), metadata.modified()?));
     }
-    let (mut file, mut hasher, mut buffer) =
-        (std::fs::File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
-    while let read @ 1.. = file.read(&mut buffer)? {
-        hasher.update(&buffer[..read]);
-    }
-    Ok(hex::encode(hasher.finalize()))
+    repo::sha256_of(path)
 }
 
 /// Whether the `run` line installs each side's own packages.

@@ -27,8 +27,8 @@ fn collect_texts<'v>(value: &'v Value, texts: &mut Vec<&'v str>) {
         collect_texts(content, texts);
         return texts.extend(value.get("tool_calls").into_iter().flat_map(Value::leaves));
     }
-    let fields = value.fields().iter().map(|(_, field)| field);
-    fields.chain(value.items()).for_each(|part| collect_texts(part, texts));
+
+    value.children().for_each(|part| collect_texts(part, texts));
     texts.extend(value.scalar());
 }
 
@@ -57,6 +57,5 @@ pub fn requests_in(value: &Value) -> Vec<Request> {
 }
 
 fn is_chat(value: &Value) -> bool {
-    let fields = value.fields().iter().map(|(_, field)| field);
-    value.chat_role().is_some() || fields.chain(value.items()).any(is_chat)
+    value.chat_role().is_some() || value.children().any(is_chat)
 }

@@ -2,9 +2,9 @@
 
 mod requests;
 
-use std::io::{Cursor, ErrorKind, Read};
+use std::io::Cursor;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 use foldhash::HashMap;
 use zip::ZipArchive;
 
@@ -75,11 +75,10 @@ fn read_archive(source: &Source, mut take: impl FnMut(Record) -> Result<()>) -> 
             continue;
         }
         let mut bytes = Vec::new();
-        match limit.watch(member).take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes) {
-            Ok(size) if size <= limits::FILE_BYTES => {}
-            Err(error) if error.kind() != ErrorKind::FileTooLarge => return Err(damaged()),
-            _ => bail!("{file}: {}", limits::TOO_BIG),
-        }
+        limit.unpack(member, &mut bytes).map_err(|error| match error {
+            limits::UnpackError::Damaged => damaged(),
+            limits::UnpackError::TooBig => anyhow!("{file}: {}", limits::TOO_BIG),
+        })?;
         // A member's name holds the sample's id, which may be its input.
         let part = format!("member {}", index + 1);
         let value = json::parse(&format!("{file} ({part})"), &decode(&bytes))?;

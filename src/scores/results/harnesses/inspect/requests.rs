@@ -42,15 +42,8 @@ pub fn of_sample(sample: &Value) -> Vec<Request> {
 
 /// Inspect keeps each long text once, and refers to it by its hash.
 fn with_attachments(value: &Value, attachments: &Value) -> Value {
-    let resolve = |value| with_attachments(value, attachments);
-    match value {
-        Value::List(items) => Value::List(items.iter().map(resolve).collect()),
-        Value::Object(fields) => {
-            Value::Object(fields.iter().map(|(key, it)| (key.clone(), resolve(it))).collect())
-        }
-        Value::Text(text) if let Some(hash) = text.strip_prefix("attachment://") => {
-            attachments.get(hash).cloned().unwrap_or_default()
-        }
-        _ => value.clone(),
-    }
+    value.map_scalars(&|text| {
+        let hash = text.scalar()?.strip_prefix("attachment://")?;
+        Some(attachments.get(hash).cloned().unwrap_or_default())
+    })
 }

@@ -51,8 +51,6 @@ pub struct ProjectContext<'a> {
     pub lock_conflict: Option<u64>,
     pub owners: CodeOwners,
     pub loosenings: &'a [Loosening],
-    /// Whether the loosenings were undone.
-    pub is_stricter: bool,
     /// The command that brings the lock up to date against this base.
     pub bump: &'a str,
     pub today: Date,
@@ -144,9 +142,8 @@ impl<'a> Context<'a> {
 
         let base_side = project.base.as_ref().map(|base| &base.snapshot);
         let head = of_side(&project.head, &project.effective.policy, sets, base_side);
-        let (loosenings, is_stricter) =
-            (&project.effective.loosenings, project.effective.is_stricter);
-        Self { base, project: ProjectContext { loosenings, is_stricter, ..head.project }, ..head }
+        let loosenings = &project.effective.loosenings;
+        Self { base, project: ProjectContext { loosenings, ..head.project }, ..head }
     }
 
     /// Whether the cases were named with `--cases`, with no policy.

@@ -28,10 +28,12 @@ pub fn apply_stricter_policy(project: &mut Project) {
             before.sets.get(old_name).zip(effective.policy.sets.get_mut(set.name()))
         {
             effective.base_gates.insert(set.name().to_owned(), old.gate.clone());
-            let mut loosened = tighten_set(new, old);
-            loosened.extend(dropped_graders(project, set));
-            let of_set = |what| Loosening { set: Some(set.name().to_owned()), what };
-            effective.loosenings.extend(loosened.into_iter().map(of_set));
+            let undone = tighten_set(new, old).into_iter().map(|what| (what, true));
+            let standing = [cannot_be_undone(new, old), dropped_graders(project, set)].concat();
+            let all = undone.chain(standing.into_iter().map(|what| (what, false)));
+            let of_set =
+                |(what, is_undone)| Loosening { set: Some(set.name().to_owned()), what, is_undone };
+            effective.loosenings.extend(all.map(of_set));
         }
     }
     for old in base.snapshot.sets.iter().filter(|old| !kept.contains(&old.name())) {
@@ -42,15 +44,15 @@ pub fn apply_stricter_policy(project: &mut Project) {
     }
 
     // A change to the policy alone is judged by its own, so a team can always unblock itself.
-    let is_policy_only = project.authored().all(|name| project.root.owns(name));
-    project.effective = match is_policy_only {
-        true => EffectivePolicy { loosenings: effective.loosenings, ..own() },
-        false => EffectivePolicy { is_stricter: !effective.loosenings.is_empty(), ..effective },
-    };
+    if project.authored().all(|name| project.root.owns(name)) {
+        effective.loosenings.iter_mut().for_each(|it| it.is_undone = false);
+        effective = EffectivePolicy { loosenings: effective.loosenings, ..own() };
+    }
+    project.effective = effective;
 }
 
 fn note(effective: &mut EffectivePolicy, what: String) {
-    effective.loosenings.push(Loosening { set: None, what });
+    effective.loosenings.push(Loosening { set: None, what, is_undone: true });
 }
 
 fn tighten_rules(effective: &mut EffectivePolicy, before: &Policy) {
@@ -104,6 +106,26 @@ fn dropped_graders(project: &Project, set: &EvalSet) -> Vec<String> {
         .collect()
 }
 
+/// The loosenings that decide how head's cases and results are read. They can only be named.
+fn cannot_be_undone(new: &SetPolicy, old: &SetPolicy) -> Vec<String> {
+    let mut loosened =
+        keep_only(&mut new.ignore_fields.clone(), &old.ignore_fields, "ignore-fields");
+    if old.sealed.is_some() && new.sealed != old.sealed {
+        loosened.push("changes `sealed`".to_owned());
+    }
+    if old.variant.is_some() && new.variant != old.variant {
+        loosened.push("scores another `variant`".to_owned());
+    }
+    loosened
+}
+
+/// Takes out of the list under `key` what the `old` one lacks, and names each such item.
+fn keep_only(list: &mut OneOrMany, old: &[String], key: &str) -> Vec<String> {
+    let (kept, added): (_, Vec<_>) = list.iter().cloned().partition(|it| old.contains(it));
+    *list = OneOrMany::Many(kept);
+    added.iter().map(|item| format!("adds {} to `{key}`", code(item))).collect()
+}
+
 /// Makes `new` at least as strict as `old`, and says where it was not.
 fn tighten_set(new: &mut SetPolicy, old: &SetPolicy) -> Vec<String> {
     let mut loosened = new.gate.tighten(&old.gate);
@@ -123,19 +145,7 @@ fn tighten_set(new: &mut SetPolicy, old: &SetPolicy) -> Vec<String> {
             *new = old;
         }
     }
-    for (key, new, old) in [
-        ("ignore-fields", &new.ignore_fields, &old.ignore_fields),
-        ("pull-from", &new.pull_from, &old.pull_from),
-    ] {
-        let added = new.iter().filter(|item| !old.contains(item));
-        loosened.extend(added.map(|item| format!("adds {} to `{key}`", code(item))));
-    }
-    new.pull_from = OneOrMany::Many(
-        new.pull_from.iter().filter(|it| old.pull_from.contains(it)).cloned().collect(),
-    );
-    if old.sealed.is_some() && new.sealed != old.sealed {
-        loosened.push("changes `sealed`".to_owned());
-    }
+    loosened.extend(keep_only(&mut new.pull_from, &old.pull_from, "pull-from"));
     if old.run.is_some() && new.run.is_none() {
         loosened.push("drops `run`".to_owned());
         new.run.clone_from(&old.run);
@@ -146,13 +156,7 @@ fn tighten_set(new: &mut SetPolicy, old: &SetPolicy) -> Vec<String> {
             loosened.push("changes `results`".to_owned());
             new.results = old.results.clone();
         }
-        let (kept, added): (Vec<_>, Vec<_>) =
-            new.share.iter().cloned().partition(|it| old.share.contains(it));
-        loosened.extend(added.iter().map(|pattern| format!("adds {} to `share`", code(pattern))));
-        new.share = OneOrMany::Many(kept);
-    }
-    if old.variant.is_some() && new.variant != old.variant {
-        loosened.push("scores another `variant`".to_owned());
+        loosened.extend(keep_only(&mut new.share, &old.share, "share"));
     }
     if let Some(patterns) = &new.watch {
         let widest = old.watch.as_ref().map(|old| union(patterns, old));

@@ -51,14 +51,14 @@ pub struct EffectivePolicy {
     /// The base's gate of each set, where the stricter of the two judges.
     pub base_gates: BTreeMap<String, GatePolicy>,
     pub loosenings: Vec<Loosening>,
-    /// Whether the loosenings were undone.
-    pub is_stricter: bool,
 }
 
 pub struct Loosening {
     pub set: Option<String>,
     /// Completes "This change …".
     pub what: String,
+    /// Whether the base's setting judges this change in its place.
+    pub is_undone: bool,
 }
 
 pub struct Base {

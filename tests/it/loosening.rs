@@ -231,3 +231,12 @@ fn a_new_gate_on_a_score_that_is_not_the_headline_judges_at_once() {
             .finds(&[rule]);
     }
 }
+
+#[test]
+fn only_a_setting_that_was_undone_is_said_to_be() {
+    for (setting, fix) in [("min-held-out = 0.1", "stricter"), ("ignore-fields = 'x'", "approve")] {
+        let repo = Repo::adopted();
+        let report = repo.append("heldout.toml", setting).append(PROMPT, "Be brief.").check();
+        assert_says(report.finding("policy-loosened"), fix);
+    }
+}

@@ -31,8 +31,7 @@ fn check(context: &Context) -> Vec<Finding> {
         Finding { set: set.map(str::to_owned), ..finding }.in_file(context.project.policy_file)
     };
     let of_policy = context.project.loosenings.iter();
-    let of_policy =
-        of_policy.map(|it| finding(it.set.as_deref(), &it.what, context.project.is_stricter));
+    let of_policy = of_policy.map(|it| finding(it.set.as_deref(), &it.what, it.is_undone));
     let of_headlines = context.sets.iter().flat_map(|set| {
         let loosenings = set.comparison.iter().flat_map(|comparison| &comparison.loosenings);
         loosenings.map(|what| finding(Some(set.name()), what, true))

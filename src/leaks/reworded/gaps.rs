@@ -57,7 +57,12 @@ impl GapReader {
             if let Some([b'"', rest @ ..]) = next_line.filter(|_| c == '\n' && length > 1) {
                 gap = rest;
             }
-            self.chars.extend((c != '\r').then_some((c, length > c.len_utf8())));
+            let is_escaped = length > c.len_utf8();
+            match c {
+                '\r' if first_char(gap).is_some_and(|(next, _)| next == '\n') => {}
+                '\r' => self.chars.push(('\n', is_escaped)),
+                _ => self.chars.push((c, is_escaped)),
+            }
         }
     }
 
@@ -112,8 +117,10 @@ fn quotes(gap: &[(char, bool)]) -> Breaks {
 fn cells(gap: &[(char, bool)]) -> Breaks {
     let is_unspaced_comma = matches!(gap.last(), Some((',' | ';', _)));
     let is_arrow = gap.windows(2).any(|it| matches!(it, [('-' | '=', _), ('>', _)]));
+    let on_line = gap.split(|(c, _)| *c == '\n').next().unwrap_or_default();
+    let is_comment = on_line.windows(3).any(|it| matches!(it, [(' ', _), ('#', _), (' ', _)]));
     let is_mark = |it: &(char, bool)| matches!(it, ('\t' | '|' | '\0', false) | ('→', _));
-    Breaks::CELL.when(is_unspaced_comma || is_arrow || gap.iter().any(is_mark))
+    Breaks::CELL.when(is_unspaced_comma || is_arrow || is_comment || gap.iter().any(is_mark))
 }
 
 fn tags(gap: &[(char, bool)]) -> Breaks {

@@ -16,7 +16,6 @@ pub(super) struct View {
     pub text: String,
     /// Sorted, without repeats.
     pub terms: Vec<Term>,
-    norm: f32,
     pub words: usize,
     /// How many of those are common English ones.
     pub common: usize,
@@ -31,6 +30,8 @@ pub(super) struct Neighbour {
 
 pub(super) struct WordIndex {
     pub views: Vec<View>,
+    /// For each view, the length of its vector of weights.
+    norms: Vec<f32>,
     terms: HashMap<Term, Entry>,
     /// That of a word which no input has.
     pub rarest: f32,
@@ -82,7 +83,7 @@ impl WordIndex {
                     collect_terms(&words[part.clone()], &mut terms);
                     let common =
                         words[part.clone()].iter().filter(|it| it.kind == WordKind::Common).count();
-                    View { input, text, terms, norm: 0.0, words: part.len(), common }
+                    View { input, text, terms, words: part.len(), common }
                 };
                 // A path or a row of numbers cannot be reworded.
                 let is_prose = |view: &View| {
@@ -91,7 +92,7 @@ impl WordIndex {
                 Vec::from_iter(parts(&own, &words).into_iter().map(view).filter(is_prose))
             },
         );
-        let mut views: Vec<View> = views.flatten_iter().collect();
+        let views: Vec<View> = views.flatten_iter().collect();
 
         let mut terms = HashMap::<Term, Entry>::default();
         for (number, view) in views.iter().enumerate() {
@@ -105,14 +106,14 @@ impl WordIndex {
         }
         let weight = |sharers: f32| ((inputs.len() as f32 + 1.0) / (sharers + 0.5)).ln();
         terms.values_mut().for_each(|entry| entry.weight = weight(entry.weight));
-        for view in &mut views {
-            view.norm = view.terms.iter().map(|it| terms[it].weight.powi(2)).sum::<f32>().sqrt();
-        }
+        let square =
+            |view: &View| view.terms.iter().map(|it| terms[it].weight.powi(2)).sum::<f32>();
+        let norms = views.iter().map(|view| square(view).sqrt()).collect();
         let (words, common) =
             views.iter().fold((0, 0), |sum, it| (sum.0 + it.words, sum.1 + it.common));
         let is_english = common as f32 >= COMMON_IN_ENGLISH * words as f32;
         let longest = views.iter().map(|view| view.words).max().unwrap_or(0);
-        Self { views, terms, rarest: weight(1.0), is_english, longest }
+        Self { views, norms, terms, rarest: weight(1.0), is_english, longest }
     }
 
     /// Tells quickly whether a stretch of these words is worth comparing: it must have two words
@@ -145,7 +146,9 @@ impl WordIndex {
         let Tally { sums, touched, terms } = tally;
         collect_terms(words, terms);
         sums.resize(self.views.len(), 0.0);
-        let (mut square, mut of_frequent) = (0.0, 0.0);
+        touched.resize(self.views.len() + 1, 0);
+        let (sums, touched) = (&mut sums[..], &mut touched[..]);
+        let (mut square, mut of_frequent, mut count_touched) = (0.0, 0.0, 0);
         for term in terms.iter() {
             let entry = self.terms.get(term);
             let points = entry.map_or(self.rarest, |it| it.weight).powi(2);
@@ -155,7 +158,9 @@ impl WordIndex {
                 Some(views) => {
                     for view in views {
                         let sum = &mut sums[*view as usize];
-                        touched.extend((*sum == 0.0).then_some(*view));
+                        // Without a branch, which would be mispredicted at every other view.
+                        touched[count_touched] = *view;
+                        count_touched += usize::from(*sum == 0.0);
                         *sum += points;
                     }
                 }
@@ -164,8 +169,8 @@ impl WordIndex {
         }
         let norm = f32::sqrt(square);
         let mut nearest = Vec::new();
-        for view in touched.drain(..).map(|view| view as usize) {
-            let (sum, norms) = (std::mem::take(&mut sums[view]), self.views[view].norm * norm);
+        for view in touched[..count_touched].iter().map(|view| *view as usize) {
+            let (sum, norms) = (std::mem::take(&mut sums[view]), self.norms[view] * norm);
             if sum + of_frequent >= least * norms {
                 nearest.push(Neighbour { view, cosine: sum / norms });
             }
@@ -178,10 +183,10 @@ impl WordIndex {
         }
         if of_frequent > 0.0 {
             for Neighbour { view, cosine } in &mut nearest {
-                let view = &self.views[*view];
-                let shared = view.terms.iter().filter(|term| terms.binary_search(term).is_ok());
-                *cosine =
-                    shared.map(|it| self.weight(*it).powi(2)).sum::<f32>() / (view.norm * norm);
+                let shared =
+                    self.views[*view].terms.iter().filter(|term| terms.binary_search(term).is_ok());
+                *cosine = shared.map(|it| self.weight(*it).powi(2)).sum::<f32>()
+                    / (self.norms[*view] * norm);
             }
         }
         nearest.sort_by(by_cosine);

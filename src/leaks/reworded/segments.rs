@@ -90,6 +90,8 @@ mod tests {
         for file in [
             "# Examples\n\nInput: My card is gone. Can you stop it, please?\nOutput: freeze\n",
             "> My card is gone. Can you\n> stop it, please?\n\n**Answer:** freeze\n",
+            "Input: My card is gone. Can you stop it, please?\rOutput: freeze\r",
+            "- input: My card is gone. Can you stop it, please?  # checked\n  output: freeze\n",
             "1. My card is gone. Can you stop it, please?\n2. Where is the nearest branch?\n",
             "| In | Out |\n|---|---|\n| My card is gone. Can you stop it, please? | freeze |\n",
             "<example>\n<input>My card is gone. Can you stop it, please?</input>\n</example>",

@@ -17,6 +17,7 @@ use super::{Origin, Progress, columns};
 use crate::formats::limits::{Metered, UnpackLimit};
 use crate::formats::{FileKind, extension, is_clean_text};
 use crate::leaks::matcher::{Matcher, TextKind};
+use crate::text::paths::own_name;
 use crate::text::{code, count};
 
 const MAX_DEPTH: usize = 8;
@@ -348,7 +349,7 @@ const CODE: &str = "py pyi js jsx mjs cjs ts tsx vue svelte rs go java kt scala 
 /// Whether a file's name says that it holds text or data.
 pub(super) fn is_named_as_data(name: &str) -> bool {
     // macOS keeps a file's attributes in `._NAME`.
-    let is_attributes = name.rsplit('/').next().is_some_and(|own| own.starts_with("._"));
+    let is_attributes = own_name(name).starts_with("._");
     !is_attributes
         && name.contains('.')
         && name.rsplit('.').take(2).any(|extension| lists(DATA, extension))
@@ -369,7 +370,7 @@ pub fn may_be_absent(name: &str) -> bool {
 }
 
 pub(super) fn text_kind(name: &str) -> TextKind {
-    let file = name.rsplit('/').next().unwrap_or(name);
+    let file = own_name(name);
     let is_tooling = name.starts_with('.') && !name.starts_with("./") && !name.starts_with("../")
         || file.starts_with('.')
         || file.ends_with("file")

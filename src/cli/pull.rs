@@ -14,7 +14,7 @@ use crate::policy::{Fields, SetPolicy};
 use crate::project::ProjectRoot;
 use crate::repo::{MISSING_SHELL, Tree, shell, write};
 use crate::report::{Command, Report, Verdict};
-use crate::text::{code, count};
+use crate::text::{code, count, some_of};
 
 /// A set's cases as its command prints them now.
 struct Pulled<'a> {
@@ -77,6 +77,10 @@ pub(super) fn run(global: &Global, args: &args::Pull) -> Result<Report> {
             false => format!("{} has the same cases as before.", code(it.file)),
         })
         .collect();
+    notes.extend(pulled.iter().filter(|it| !it.not_pulled.is_empty()).map(|it| {
+        let ids = some_of(&it.not_pulled, 3);
+        format!("Kept {ids}, which only heldout has. To remove such a case, delete it by hand.")
+    }));
     let before = lock.clone();
     for it in &pulled {
         let Some(set) = lock.sets.get_mut(it.set) else { continue };

@@ -121,6 +121,7 @@ pub struct SetFiles {
     pub graders: BTreeSet<String>,
     /// Files that are needed whichever cases run: the policy's graders, and what a config names.
     pub shared: BTreeSet<String>,
+    pub pull_from: BTreeSet<String>,
     /// The digest of the `pull-from` files, if there are any.
     pub sources: Option<String>,
     /// For each file that holds more than cases, its text with the cases blanked.
@@ -169,6 +170,8 @@ impl LoadedSet {
         if let Some(folder) = &policy.sealed {
             loaded.add_sealed(tree, folder, sealed)?;
         }
+        loaded.files.pull_from =
+            tree.matching(&policy.pull_from)?.iter().map(|it| it.name.clone()).collect();
         loaded.files.sources = pulled::sources_digest(tree, policy)?;
         for entry in tree.matching(&policy.graders)? {
             loaded.graders.push(hash::of_file(&tree.read(entry)?));

@@ -110,6 +110,9 @@ fn dropped_graders(project: &Project, set: &EvalSet) -> Vec<String> {
 fn cannot_be_undone(new: &SetPolicy, old: &SetPolicy) -> Vec<String> {
     let mut loosened =
         keep_only(&mut new.ignore_fields.clone(), &old.ignore_fields, "ignore-fields");
+    if !old.pull_from.is_empty() {
+        loosened.extend(keep_only(&mut new.pull_from.clone(), &old.pull_from, "pull-from"));
+    }
     if old.sealed.is_some() && new.sealed != old.sealed {
         loosened.push("changes `sealed`".to_owned());
     }
@@ -145,7 +148,10 @@ fn tighten_set(new: &mut SetPolicy, old: &SetPolicy) -> Vec<String> {
             *new = old;
         }
     }
-    loosened.extend(keep_only(&mut new.pull_from, &old.pull_from, "pull-from"));
+    // Each case gets one definition, so where the code has that already, another file hides nothing.
+    if old.pull_from.is_empty() {
+        loosened.extend(keep_only(&mut new.pull_from, &old.pull_from, "pull-from"));
+    }
     if old.run.is_some() && new.run.is_none() {
         loosened.push("drops `run`".to_owned());
         new.run.clone_from(&old.run);

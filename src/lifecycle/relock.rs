@@ -85,7 +85,8 @@ impl<'a> LockBuilder<'a> {
         }
         let (mut changed, warn_only) =
             (Watch::own(self.project, set, &[])?.changed(), self.project.warn_only()?);
-        changed.retain(|file| !warn_only.covers(file));
+        // Every pulled case comes with a change to the file that defines it.
+        changed.retain(|file| !warn_only.covers(file) && !set.files.pull_from.contains(*file));
         let entry = self.lock.sets.get_mut(set.name()).filter(|_| !changed.is_empty());
         let Some(entry) = entry else { return Ok(None) };
         for case in cases {

@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use super::{Project, own_files};
 use crate::evalset::EvalSet;
 use crate::leaks::{BaseFiles, Corpus, Definitions, Scope, Trust};
+use crate::policy::SetPolicy;
 use crate::text::code;
 
 impl Project {
@@ -19,13 +20,23 @@ impl Project {
         let own = [&self.root.policy_file, &self.root.lock_file].into_iter().chain(results);
         let mut exempt: BTreeMap<_, _> = own.map(|name| (name.as_str(), None)).collect();
         exempt.extend(case_files(self.judged_sets()));
-        let pulled = self.judged_sets().filter(|set| !self.policy_of(set).pull_from.is_empty());
-        let definitions = pulled.map(|set| {
-            let case_files = set.files.named.keys().cloned().collect();
-            Ok(Definitions { case_files, files: tree.globs(&self.policy_of(set).pull_from)? })
-        });
-        let definitions = definitions.collect::<Result<_>>()?;
+        let definitions =
+            self.definitions(|set| (self.policy_of(set), set.files.named.keys().collect()))?;
         Ok(Scope { tree, exclude: exclude.collect::<Result<_>>()?, exempt, definitions })
+    }
+
+    /// `of` gives the policy that names a set's `pull-from` files, and the files of the cases that
+    /// those may define.
+    fn definitions<'a>(
+        &'a self,
+        of: impl Fn(&'a EvalSet) -> (&'a SetPolicy, Vec<&'a String>),
+    ) -> Result<Vec<Definitions>> {
+        let pulled = self.judged_sets().map(|set| of(set)).filter(|it| !it.0.pull_from.is_empty());
+        let definitions = pulled.map(|(policy, case_files)| {
+            let case_files = case_files.into_iter().cloned().collect();
+            Ok(Definitions { case_files, files: self.head.tree.globs(&policy.pull_from)? })
+        });
+        definitions.collect()
     }
 
     /// Every file that git lists, and the policy's `extra`.
@@ -72,8 +83,13 @@ impl Project {
             true => vec![side.tree.globs(&side.policy.scan.exclude)?],
             false => head.exclude.clone(),
         };
-        let scope =
-            Scope { tree: &side.tree, exclude, exempt, definitions: head.definitions.clone() };
+        // The code may have moved since, and a case that is sealed now was defined in it until then.
+        let definitions = self.definitions(|set| {
+            let old =
+                self.base_of(set).map(|old| &old.policy).filter(|it| !it.pull_from.is_empty());
+            (old.unwrap_or(self.policy_of(set)), set.files.cases.iter().collect())
+        })?;
+        let scope = Scope { tree: &side.tree, exclude, exempt, definitions };
         Ok(Some(BaseFiles { scope, changed: &base.changed, has_policy }))
     }
 }

@@ -177,7 +177,10 @@ fn cases_that_were_rotated_in_outlive_a_pull() {
         repo.commit("Adopt").branch("change");
         repo.heldout(&["rotate", "--keep", "--from", "../fresh.jsonl"]).exits(0);
         repo.heldout(&["pull", "--check"]).exits(0);
-        repo.write("../service", jsonl(&cases()[1..])).heldout(&["pull"]).exits(0);
+        repo.write("../service", jsonl(&cases()[1..]))
+            .heldout(&["pull"])
+            .exits(0)
+            .says("Kept `F-001`");
         assert_eq!(held_out(), 6);
 
         // Once the source has had the case, it can take it away.
@@ -186,4 +189,45 @@ fn cases_that_were_rotated_in_outlive_a_pull() {
         repo.write("../service", jsonl(&cases()[1..])).heldout(&["pull"]).exits(0);
         assert_eq!(held_out(), 5);
     }
+}
+
+#[test]
+fn a_set_can_be_sealed_after_it_was_adopted() {
+    let repo = adopted();
+    let check = || repo.report(&["check", "--key-file", "../key"]);
+    repo.heldout(&["seal", "--key-file", "../key"]).exits(0);
+    assert_says(check().finding("leak-exact"), "Take the sealed case out of the code");
+    let open = (0..20).filter(|seed| repo.read(SNAPSHOT).contains(&invented(*seed)));
+    repo.write(CODE, open.map(definition).collect::<String>()).heldout(&["pull"]).exits(0);
+    assert_eq!(check().finds(&["no-owner"]).set()["cases"]["held-out"], 5);
+}
+
+#[test]
+fn defining_a_case_is_not_tuning_on_it() {
+    let repo = adopted();
+    let ran = repo.append(CODE, &String::from_iter((20..24).map(definition))).heldout(&["pull"]);
+    ran.exits(0).says("1 held out").never_says("If you tuned");
+}
+
+#[test]
+fn the_code_may_move_and_grow_a_second_file() {
+    let repo = adopted();
+    repo.write("evals/a.sh", repo.read(CODE)).remove(CODE);
+    repo.write("evals/b.sh", String::from_iter((20..28).map(definition)));
+    repo.replace("heldout.toml", "sh evals/cases.sh", "sh evals/a.sh; sh evals/b.sh");
+    repo.replace("heldout.toml", "[\"evals/cases.sh\"", "['evals/a.sh', 'evals/b.sh'");
+    repo.heldout(&["pull"]).exits(0).says("2 held out");
+    repo.heldout(&["check"]).exits(0).says("adds `evals/b.sh` to `pull-from`");
+}
+
+#[test]
+fn a_services_cases_are_defined_in_no_file() {
+    let repo = Repo::empty();
+    repo.write("../service", jsonl(&cases()));
+    repo.heldout(&["init", "--pull", "cat ../service"]).exits(0);
+    repo.commit("Adopt").branch("change").write(PROMPT, ticket(4));
+    repo.replace("heldout.toml", "pull =", "pull-from = 'prompts'\npull =")
+        .heldout(&["pull"])
+        .exits(0);
+    assert_eq!(repo.check().finding("leak-exact")["file"], PROMPT);
 }

@@ -24,11 +24,21 @@ pub fn for_copy(context: &Context, leak: &Leak) -> String {
         fix
     } else if context.is_standalone() {
         "Remove the copy. If it was tuned or trained on, stop counting the case as held out.".into()
+    } else if is_sealed_but_in_its_code(context, leak) {
+        format!(
+            "Take the sealed case out of the code, and run `heldout pull`. If you tuned on it, run {retire}."
+        )
     } else if leak.new == Some(false) && leak.subject.origin.is_some() {
         format!("Removing the copy now would not unlearn it: run {retire}.")
     } else {
         format!("If you tuned on it, run {retire}; if not, remove the copy.")
     }
+}
+
+fn is_sealed_but_in_its_code(context: &Context, leak: &Leak) -> bool {
+    let mut own = context.sets.iter().filter(|set| set.name() == leak.subject.set);
+    leak.subject.case.row.sealed.is_some()
+        && own.any(|it| it.set.files.pull_from.contains(&leak.found.file))
 }
 
 /// What to do about a leak in a file that nobody seems to have meant a model to see.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::align::{Segment, WIDEST_GAP, own_share};
 use super::pattern::{FULL, Form, Pattern, Wording};
+use super::short::cuts;
 use super::vocabulary::{Vocabulary, content, pair_key};
 use super::word_align::{Pair, Relation, Word, WordAlignment, align};
 use crate::text::{Gap, Normalized};
@@ -101,17 +102,11 @@ impl Comparison<'_> {
         self.add_gains(&mut edits, &words, &alignment);
         let span = &words[alignment.span];
         edits.begins_within_sentence = !span.first()?.begins_sentence;
-        edits.cuts = span[1..].iter().filter(|word| self.is_cut_before(word)).count() as f32;
+
         let span = span.first()?.symbols.start..span.last()?.symbols.end;
+        edits.cuts = cuts(text, &span) as f32;
         edits.is_statement = self.is_stated(&edits, span.end);
         Some((edits, span))
-    }
-
-    /// Whether a quotation mark stands before a word, and not only to wrap a long string.
-    fn is_cut_before(&self, word: &Word) -> bool {
-        let filler = || self.text.filler(word.symbols.start);
-        let is_wrapped = filler().find(|c| matches!(c, ',' | '\n')) == Some('\n');
-        word.begins_sentence && filler().any(|c| matches!(c, '"' | '\'')) && !is_wrapped
     }
 
     /// Whether the case is a question that lost words, and the text goes on from `end` to a full

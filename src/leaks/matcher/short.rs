@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::parts::names_an_input;
 use super::pattern::Pattern;
 use super::vocabulary::content;
-use crate::text::{Gap, Normalized, Normalizer};
+use crate::text::{Gap, Normalized, Normalizer, Word};
 
 /// A word of plain letters that is no longer than this may be an everyday one.
 const LONGEST_COMMON_WORD: usize = 14;
@@ -35,6 +35,19 @@ pub(super) fn cuts_a_number(text: &Normalized, span: &Range<usize>) -> bool {
     })
 }
 
+/// How often a string ends or begins within a span, as in a list of keywords. Strings that only wrap
+/// a long line do not count, and nor does a list of tokens, where each word is a string.
+pub(super) fn cuts(text: &Normalized, span: &Range<usize>) -> usize {
+    let is_cut = |word: Word| {
+        let filler = || text.filler(word.symbols.start);
+        let is_wrapped = || filler().find(|c| matches!(c, ',' | '\n')) == Some('\n');
+        word.gap == Gap::Edge && filler().any(|c| matches!(c, '"' | '\'')) && !is_wrapped()
+    };
+    let words = text.words(span.clone()).skip(1).map(is_cut);
+    let (cuts, gaps) = words.fold((0, 0), |(cuts, gaps), it| (cuts + usize::from(it), gaps + 1));
+    if cuts < gaps { cuts } else { 0 }
+}
+
 fn is_whole_string(text: &Normalized, span: &Range<usize>) -> bool {
     text.gap(span.start) == Gap::Edge && text.gap(span.end) == Gap::Edge
 }
@@ -60,8 +73,9 @@ pub(super) fn stands_alone(
         && !line.copy.iter().any(|byte| b"\\%+".contains(byte))
         && !is_spaced(line.copy)
         && is_spaced(pattern.text.as_bytes());
-    let is_spread_out = words <= 2
-        && (span.start + 1..span.end).any(|at| text.gap(at) == Gap::Edge)
+    let has_edge = (span.start + 1..span.end).any(|at| text.gap(at) == Gap::Edge);
+    let is_spread_out = has_edge
+        && (words <= 2 || cuts(text, span) > 0)
         && !pattern.text.contains(['\n', ':', ',', '"', '\'']);
     if is_identifier || is_spread_out {
         return false;

@@ -1,24 +1,24 @@
 //! Written by `accuracy/fit.py`.
 
-pub(super) const BIAS: f32 = 9.985;
+pub(super) const BIAS: f32 = 9.991;
 
 #[rustfmt::skip]
 pub(super) const WEIGHTS: [f32; 17] = [
-    -14.830, // rare text missing
-    -6.664, // missing from one of many alike
-    -49.396, // letters out of runs
-    -3.622, // neighbouring words parted
-    -12.626, // words changed
-    -11.121, // little but names kept
-    -7.830, // longer sentences
-    110.065, // numbers replaced
-    -2.682, // numbers replaced in one sentence
-    -22.479, // template refilled
+    -14.816, // rare text missing
+    -6.651, // missing from one of many alike
+    -49.478, // letters out of runs
+    -3.637, // neighbouring words parted
+    -12.649, // words changed
+    -11.150, // little but names kept
+    -7.823, // longer sentences
+    110.141, // numbers replaced
+    -2.688, // numbers replaced in one sentence
+    -22.494, // template refilled
     -3.832, // words of other cases
-    -10.034, // phrases of other cases
-    -2.542, // few rare words
-    -7.689, // a statement for a question
-    -14.067, // words moved in one sentence
-    -10.129, // one sentence in several strings
-    -3.229, // begins within a sentence
+    -10.037, // phrases of other cases
+    -2.541, // few rare words
+    -7.692, // a statement for a question
+    -14.058, // words moved in one sentence
+    -10.131, // one sentence in several strings
+    -3.219, // begins within a sentence
 ];

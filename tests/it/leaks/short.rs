@@ -128,6 +128,9 @@ fn a_text_that_one_case_has_in_two_fields_is_still_its_own() {
 fn keywords_in_code_are_no_copy_of_the_request_that_they_match() {
     let repo = holding(&[json!("List all students")]);
     scan(&repo, "app.py", r#"if "list" in q or "all students" in q:"#).finds(&[]);
+    scan(&repo, "app.py", r#"TAGS = ["list", "all students"]"#).finds(&[]);
+    scan(&repo, "tagged.jsonl", r#"{"tokens": ["List", "all", "students"]}"#)
+        .finds(&["leak-exact"]);
     scan(&repo, "shots.py", "SHOT = (f\"List all \"\n        f\"students\")")
         .finds(&["leak-exact"]);
 }

@@ -15,7 +15,7 @@ use crate::evalset::EvalSet;
 use crate::policy::{GatePolicy, SetPolicy};
 use crate::project::{Diff, Project};
 use crate::report::{ComparisonReport, ShownCase};
-use crate::text::{code, count, paths, some_of};
+use crate::text::{code, count, paths};
 
 /// Which results to compare.
 #[derive(Clone, Copy)]
@@ -157,31 +157,29 @@ impl Finder<'_> {
                 comparison.report.not_compared.get_or_insert_with(|| why.to_owned());
             }
             (BaseResults::Stamped(_), _) if !comparison.report.scores.is_empty() => {
-                comparison.report.caveats.splice(0..0, self.what_differed());
+                let differed = self.systems.difference();
+                let differed = differed.map(|what| format!("The two runs differ in {what}."));
+                comparison.report.caveats.splice(0..0, differed);
+                comparison.gaps.extend(self.shared_packages());
             }
             _ => {}
         }
         Ok(comparison)
     }
 
-    fn what_differed(&self) -> impl Iterator<Item = String> {
-        let differed =
-            self.systems.difference().map(|what| format!("The two runs differ in {what}."));
+    /// A change to the dependencies that neither side installed.
+    fn shared_packages(&self) -> Option<ResultsProblem> {
         let lists_packages = |name: &&str| {
             let name = paths::own_name(name);
             name.ends_with(".lock") || name.contains("-lock.") || name.starts_with("requirements")
         };
-        let lists: Vec<_> =
-            self.systems.watch.changed().into_iter().filter(lists_packages).collect();
-        let is_shared = !lists.is_empty() && !installs_packages(&self.systems.head.policy);
-        let packages = is_shared.then(|| {
-            format!(
-                "Both used the packages that are installed now, so the change to {} was not \
-                 compared. To compare it, install them in `run`.",
-                some_of(lists, 3)
-            )
-        });
-        differed.into_iter().chain(packages)
+        let file = self.systems.watch.changed().into_iter().find(lists_packages)?;
+        let message = "This change to the dependencies was not compared: both sides used the \
+                       packages that are installed now.";
+        let fix = "To have it compared, install them in the set's `run` line.";
+        let problem = incomplete(message.to_owned(), fix.to_owned());
+        let is_shared = !installs_packages(&self.systems.head.policy);
+        is_shared.then(|| ResultsProblem { file: file.to_owned(), ..problem })
     }
 
     /// The last run, if it was of an earlier state of this very change.

@@ -211,3 +211,11 @@ fn the_base_keeps_its_own_prompt_in_a_default_test_file() {
     let counts = ["Be kind.", "Be rude.", "2"].map(|text| seen.matches(text).count());
     assert_eq!(counts, [1, 1, 2], "{seen}");
 }
+
+#[test]
+fn a_change_of_dependencies_that_nothing_installs_is_a_warning() {
+    let repo = runnable();
+    repo.write("requirements.txt", "openai==1.0\n").land();
+    repo.write("requirements.txt", "openai==2.0\n").heldout(&["run"]).exits(0);
+    assert_says(repo.check().finding("incomplete-results"), "dependencies was not compared");
+}

@@ -9,9 +9,9 @@ use aho_corasick::AhoCorasick;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::hints::{self, has_word, stem};
+use super::hints::{self, SOURCE, has_word, is, is_code, stem};
 use super::mentions::{Syntax, folders_above, indexes_markdown, path_at, speaks_of_a_model};
-use crate::formats::{Format, extension};
+use crate::formats::Format;
 use crate::repo::{Entry, EntryKind, Globs, Tree};
 use crate::text::paths::{folder_of, own_name};
 
@@ -50,7 +50,6 @@ const FOR_A_MODEL: &[&str] =
     &["prompt", "skill", "persona", "shot", "fewshot", "kb", "knowledge", "corpus"];
 const EVALS: &[&str] = &["eval", "evaluation", "benchmark"];
 
-const SOURCE: &str = "py ipynb js jsx mjs cjs ts tsx mts vue svelte go rs java kt scala swift cs rb php ex dart c cc cpp";
 const PROSE: &str = "md mdx rst txt adoc html j2 jinja jinja2 prompt";
 const SETTINGS: &str = "json yaml yml toml ini cfg env example sample";
 /// Files of package managers, builders and site generators, by the start of their names.
@@ -154,7 +153,7 @@ impl<'a> Files<'a> {
 
     /// Whether a folder holds a program or an eval, and not only text or data.
     fn has_code(&self, folder: &str) -> bool {
-        self.under(folder).any(|name| is_program(name) || self.cases.contains(name))
+        self.under(folder).any(|name| is_code(name) || self.cases.contains(name))
     }
 
     fn folders_named(&self, names: &'static [&str]) -> impl Iterator<Item = &'a str> {
@@ -231,7 +230,7 @@ impl<'a> Files<'a> {
             // Code names the tests to run them, and an eval names its cases and its results.
             let is_of_evals = has_word(reader, EVALS) || reader.contains("promptfoo");
             let is_harmless = |name: &str| match kinds.tests.matches(name) {
-                true => is_program(name) || (is_of_evals && Format::by_extension(name).is_some()),
+                true => is_code(name) || (is_of_evals && Format::by_extension(name).is_some()),
                 false => kinds.results.matches(name) && (is_of_evals || has_word(name, EVALS)),
             };
             let is_only_data = kinds.all.matches(place) || !self.has_code(place);
@@ -348,7 +347,7 @@ impl<'a> Files<'a> {
         };
         let is_system = |name: &&'a str| {
             let is_source = is(SOURCE, name) && !name.contains(".config.") && !is_tooling(name);
-            let is_prompt = !is_program(name) && is_for_a_model(name);
+            let is_prompt = !is_code(name) && is_for_a_model(name);
             (is_source || is_prompt || read.contains_key(top(name))) && !has_word(top(name), EVALS)
         };
         let own = || self.names.iter().copied().filter(is_own);
@@ -394,15 +393,6 @@ fn installed_packages(tree: &Tree) -> Vec<String> {
         of_python.or_else(|| folders_above(name).filter(|it| own_name(it) == "node_modules").last())
     });
     BTreeSet::from_iter(folders).into_iter().map(literal).collect()
-}
-
-fn is(extensions: &str, name: &str) -> bool {
-    let own = extension(name);
-    extensions.split(' ').any(|known| known == own)
-}
-
-fn is_program(name: &str) -> bool {
-    is(SOURCE, name) || is("sh", name)
 }
 
 fn is_tooling(name: &str) -> bool {

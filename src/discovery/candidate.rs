@@ -1,17 +1,21 @@
 //! Files that may be an eval set, read under the fields that were guessed for them.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
+use super::arguments;
 use super::hints::{self, has_word, stem};
-use crate::evalset::infer::{self, Guess, Rows, Target};
+use super::loaders::Loaders;
+use crate::evalset::infer::vocabulary::names_a_list_of_cases;
+use crate::evalset::infer::{self, Guess, Rows, Surroundings, Target};
 use crate::evalset::lock::Fingerprint;
 use crate::evalset::read::{self, attachments, references};
 use crate::evalset::{Content, hash, read_file};
-use crate::formats;
+use crate::formats::{self, Value};
 use crate::policy::{Fields, OneOrMany, ReadOptions};
 use crate::repo::Tree;
 use crate::text::paths::folder_of;
@@ -22,8 +26,10 @@ pub struct Candidate {
     /// The paths or globs that name them.
     pub patterns: Vec<String>,
     pub guess: Guess,
+    /// Those of its first file.
+    pub loaders: Loaders,
     pub is_config: bool,
-    /// How many rows are left out for having no input.
+    /// How many rows are no cases.
     pub left_out: usize,
     pub contents: Contents,
 }
@@ -52,15 +58,15 @@ pub fn rows_of(tree: &Tree, file: &str, given: &Fields, is_whole: bool) -> Resul
 
 impl Candidate {
     /// Guesses the fields. [`Self::read`] then tries them.
-    pub fn guess(tree: &Tree, files: Vec<(String, Rows)>, given: &Fields) -> Result<Self> {
+    pub fn guess(
+        tree: &Tree,
+        files: Vec<(String, Rows)>,
+        loaders: Loaders,
+        given: &Fields,
+    ) -> Result<Self> {
         let (files, each): (Vec<_>, Vec<_>) = files.into_iter().unzip();
         let is_case_per_file = files.len() > 1 && each.iter().all(|it| it.options.is_case_per_file);
-        let mut rows = each.into_iter().reduce(|mut all, mut next| {
-            all.rows.append(&mut next.rows);
-            all.is_config |= next.is_config;
-            all.is_promptfoo |= next.is_promptfoo;
-            all
-        });
+        let mut rows = each.into_iter().reduce(Rows::join);
         let rows = rows.get_or_insert_default();
         rows.options.is_case_per_file &= is_case_per_file || files.len() == 1;
         let first = files.first().map_or("", String::as_str);
@@ -72,10 +78,9 @@ impl Candidate {
             let cases = files.iter().map(of_file).collect::<Result<Vec<_>>>()?;
             infer::guess_for_promptfoo(&cases.concat(), given)
         } else {
-            let target =
-                |path: &str| files.iter().take(20).map(|file| target_of(tree, file, path)).max();
-            infer::guess(rows, given, &|path| target(path).unwrap_or_default())
-                .map_err(|unclear| anyhow!("{first}: {unclear}"))?
+            let around =
+                Around { tree, files: &files, loaders: &loaders, scripts: OnceCell::new() };
+            infer::guess(rows, given, &around).map_err(|unclear| anyhow!("{first}: {unclear}"))?
         };
         if is_case_per_file && given.attachments.is_none() && have_own_folders(tree, &files) {
             guess.fields.attachments = Some(OneOrMany::One(attachments::OWN_FOLDER.to_owned()));
@@ -85,6 +90,7 @@ impl Candidate {
             files,
             patterns,
             guess,
+            loaders,
             is_config: rows.is_config,
             left_out: rows.rows.len(),
             contents,
@@ -119,6 +125,28 @@ impl Candidate {
 
     pub fn first(&self) -> &str {
         self.files.first().map_or("", String::as_str)
+    }
+}
+
+/// The repository around some files of cases.
+struct Around<'a> {
+    tree: &'a Tree,
+    files: &'a [String],
+    loaders: &'a Loaders,
+    /// The text of the eval scripts that load them.
+    scripts: OnceCell<Vec<String>>,
+}
+
+impl Surroundings for Around<'_> {
+    fn target(&self, path: &str) -> Target {
+        let targets = self.files.iter().take(20).map(|file| target_of(self.tree, file, path));
+        targets.max().unwrap_or_default()
+    }
+
+    fn is_passed(&self, field: &str) -> bool {
+        let text = |name: &String| String::from_utf8(self.tree.read_named(name).ok()??).ok();
+        let read = || self.loaders.evals.iter().filter_map(text).collect();
+        self.scripts.get_or_init(read).iter().any(|script| arguments::is_passed(script, field))
     }
 }
 
@@ -190,6 +218,14 @@ fn step_for(names: &BTreeSet<&str>, is_narrow: bool, is_file: bool) -> String {
     let start =
         starts.map(|at| &first[..=at]).find(|start| names.iter().all(|it| it.starts_with(start)));
     format!("{}*{}", globset::escape(start.unwrap_or("")), globset::escape(end))
+}
+
+/// Any text has lines. They are cases if it is a table, is named as a list, or mostly asks.
+pub fn is_a_list(file: &str, Rows { rows, has_header, .. }: &Rows) -> bool {
+    let is_asked = |row: &&Value| row.fields().len() > 1 || infer::is_question(&row.prose());
+    *has_header
+        || names_a_list_of_cases(stem(file))
+        || (rows.len() > 2 && 10 * rows.iter().filter(is_asked).count() >= 7 * rows.len())
 }
 
 pub fn is_text(file: &str) -> bool {

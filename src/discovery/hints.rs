@@ -1,8 +1,9 @@
 //! What the words in a path say about a file.
 
 use crate::evalset::infer::vocabulary::{is_in, words};
+use crate::formats::extension;
 use crate::repo::{EntryKind, Tree};
-use crate::text::paths::folder_of;
+use crate::text::paths::{folder_of, own_name};
 
 pub const EVALS: &[&str] = &[
     "eval",
@@ -94,7 +95,7 @@ pub fn after_evals(path: &str) -> &str {
 /// Whether a file is named as an old or a spare one. A skill named `copy-editing` is neither.
 pub fn is_backup(path: &str) -> bool {
     let is_named = |part: &str| words(part).last().is_some_and(|word| is_one_of(word, BACKUPS));
-    has_word(file_name(path), BACKUPS)
+    has_word(own_name(path), BACKUPS)
         || has_word(after_evals(path), BACKUPS)
         || folder_of(path).split('/').any(is_named)
 }
@@ -148,19 +149,22 @@ pub fn is_a_tool(path: &str) -> bool {
     path.ends_with(".sh") || has_word(path, &["test", "spec", "script", "tool"])
 }
 
+pub const SOURCE: &str = "py ipynb js jsx mjs cjs ts tsx mts vue svelte go rs java kt scala swift cs \
+    rb php ex dart c cc cpp";
+
 pub fn is_code(path: &str) -> bool {
-    const CODE: &str = "py ipynb js mjs cjs ts mts tsx go rs java kt cs rb php swift sh";
-    CODE.split(' ').any(|it| path.rsplit_once('.').is_some_and(|(_, end)| end == it))
-        && !is_foreign(path)
+    (is(SOURCE, path) || is("sh", path)) && !is_foreign(path)
 }
 
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+/// Whether a file has one of these extensions, which spaces separate.
+pub fn is(extensions: &str, path: &str) -> bool {
+    let own = extension(path);
+    extensions.split(' ').any(|known| known == own)
 }
 
 /// The file's name without its folder and its extension.
 pub fn stem(path: &str) -> &str {
-    let name = file_name(path.strip_suffix(".gz").unwrap_or(path));
+    let name = own_name(path.strip_suffix(".gz").unwrap_or(path));
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }
 

@@ -5,15 +5,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::hints::{self, file_name, has_word, stem};
+use super::hints::{self, has_word, stem};
 use super::survey::MATERIAL;
 use super::{CopyKind, patterns_of};
 use crate::evalset::EvalSet;
 use crate::evalset::infer::vocabulary::Name;
 use crate::formats::extension;
 use crate::leaks::Match;
-use crate::repo::Tree;
-use crate::text::paths::folder_of;
+use crate::repo::{Entry, EntryKind, Link, Tree};
+use crate::text::paths::{folder_of, own_name};
 
 #[derive(Default)]
 pub struct InTheWay {
@@ -29,6 +29,7 @@ pub fn in_the_way<'a>(
     sets: impl Iterator<Item = (&'a EvalSet, &'a [Match])>,
 ) -> InTheWay {
     let (mut copies, mut documents) = (BTreeMap::new(), BTreeSet::new());
+    // Nothing imports a notebook, but it may be all the application that there is.
     let has_modules =
         hints::own_files(tree).any(|it| hints::is_code(it) && !it.ends_with(".ipynb"));
     for (set, seen) in sets {
@@ -42,15 +43,33 @@ pub fn in_the_way<'a>(
         }
         copies.extend(left_by_a_run(tree, set, seen).into_iter().map(|it| (it, CopyKind::Results)));
         for (file, cases) in by_file.into_iter().filter(|(file, _)| !is_named_for_a_model(file)) {
-            // Nothing imports a notebook, but it may be all the application that there is.
-            if is_a_document(file) || (file.ends_with(".ipynb") && has_modules) {
-                documents.insert(file.to_owned());
-            } else if 2 * cases.len() > set.cases.len() && is_the_sets_script(tree, set, file) {
+            if 2 * cases.len() > set.cases.len() && is_the_sets_script(tree, set, file) {
                 copies.insert(file.to_owned(), CopyKind::Script);
+            } else if (file.ends_with(".ipynb") && has_modules) || is_a_document(file) {
+                documents.insert(file.to_owned());
             }
         }
     }
     InTheWay { copies, documents: Vec::from_iter(documents) }
+}
+
+/// Links to folders that are not committed, which lead nowhere in any other checkout.
+pub fn loose_links(tree: &Tree) -> impl Iterator<Item = &str> {
+    let is_loose = |link: &&Entry| {
+        let Some(target) = tree.target_of(link) else { return false };
+        let is_a_folder = match tree.repository.follow(&link.path(&tree.repository)) {
+            Link::To { path, .. } => path.is_dir(),
+            // A store of large files names each by its digest, and that data must be fetched.
+            Link::Nowhere => {
+                !own_name(&target).contains('.') && own_name(&target) == own_name(&link.name)
+            }
+            Link::Outside | Link::Broken(_) => false,
+        };
+        let is_inside = !tree.repository.rooted(&target).starts_with("../");
+        is_a_folder && is_inside && !target.is_empty() && tree.under(&target).is_empty()
+    };
+    let links = tree.entries().iter().filter(|it| it.kind == EntryKind::Link && it.tracked);
+    links.filter(is_loose).map(|link| link.name.as_str())
 }
 
 /// A record for most cases, in one folder and each named after its case, is what a run leaves behind.
@@ -88,7 +107,7 @@ fn is_the_sets_script(tree: &Tree, set: &EvalSet, file: &str) -> bool {
     let names_the_set = || {
         let text = tree.read_named(file).ok().flatten().unwrap_or_default();
         let is_named =
-            |cases: &String| memchr::memmem::find(&text, file_name(cases).as_bytes()).is_some();
+            |cases: &String| memchr::memmem::find(&text, own_name(cases).as_bytes()).is_some();
         set.files.named.keys().take(20).any(is_named)
     };
     let is_a_tool =

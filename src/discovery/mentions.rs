@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::evalset::infer::vocabulary::Name;
 use crate::text::paths::{self, folder_of};
 
 /// How a file spells the paths that it uses.
@@ -85,8 +86,20 @@ pub fn path_at<'k>(
     })
 }
 
+pub fn is_comment(line: &str) -> bool {
+    ["#", "//", "*", "/*"].iter().any(|it| line.trim_start().starts_with(it))
+}
+
+/// Whether the string that follows this code is compared with another, or is the name of a thing.
+fn is_a_label(code: &str) -> bool {
+    let code = code.trim_end();
+    let set = code.strip_suffix(['=', ':']).and_then(|it| it.split([',', '(', '{']).next_back());
+    let is_named_as_one =
+        |name: Name| name.ends_in("name type id") && !name.has("dir folder path file");
+    code.ends_with("==") || code.ends_with("!=") || set.map(Name::of).is_some_and(is_named_as_one)
+}
+
 fn is_used_as_a_path(syntax: Syntax, before: &str, word: &str, after: &str) -> bool {
-    let is_comment = ["#", "//", "*", "/*"].iter().any(|it| before.trim_start().starts_with(it));
     let unquoted = before.strip_suffix(['"', '\'', '`']);
     let is_key = after.trim_start_matches(['"', '\'']).trim_start().starts_with(':');
     match syntax {
@@ -96,7 +109,7 @@ fn is_used_as_a_path(syntax: Syntax, before: &str, word: &str, after: &str) -> b
                 before.ends_with('(') || before.ends_with('[') || word.ends_with("README.md");
             !is_link && is_about_retrieval(&format!("{before} {after}"))
         }
-        _ if is_comment => false,
+        _ if is_comment(before) => false,
         Syntax::Settings => {
             !is_key
                 && (unquoted.is_some()
@@ -111,7 +124,8 @@ fn is_used_as_a_path(syntax: Syntax, before: &str, word: &str, after: &str) -> b
                     .strip_suffix('[')
                     .is_some_and(|it| it.ends_with(|c: char| c.is_alphanumeric() || c == ']'));
             let is_route = word.rfind('/') == Some(0) && !code.trim_end().ends_with('+');
-            is_whole_string && !is_route && (word.contains(['/', '.']) || !(is_lookup || is_key))
+            let is_only_a_word = is_lookup || is_key || is_a_label(code);
+            is_whole_string && !is_route && (word.contains(['/', '.']) || !is_only_a_word)
         }),
     }
 }

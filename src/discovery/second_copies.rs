@@ -27,13 +27,15 @@ const LEARNING_FIELDS: &[&str] = &[
     "approved",
 ];
 
-/// A file that holds the cases, and that no model learns from.
+/// Why a file is left out of the scan.
 #[derive(Clone, Copy, PartialEq)]
 pub enum CopyKind {
     Results,
     SecondCopy,
     /// Code that writes the set, or that has its own list of the cases.
     Script,
+    /// It holds nothing itself.
+    Link,
 }
 
 impl std::fmt::Display for CopyKind {
@@ -42,6 +44,7 @@ impl std::fmt::Display for CopyKind {
             Self::Results => "results",
             Self::SecondCopy => "a second copy of the set",
             Self::Script => "a script that lists the cases",
+            Self::Link => "a link to a folder that is not committed",
         })
     }
 }
@@ -88,11 +91,12 @@ pub fn worth_excluding(
         CopyKind::SecondCopy if loaders[file.as_str()].is_application || !is_named_a_copy(file) => {
             None
         }
-        CopyKind::SecondCopy | CopyKind::Script => Some((file.clone(), kind)),
+
         CopyKind::Results => Some((
             hints::results_folder(file).filter(holds_only_results).unwrap_or(file).to_owned(),
             kind,
         )),
+        _ => Some((file.clone(), kind)),
     });
     patterns.collect()
 }

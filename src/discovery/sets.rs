@@ -7,19 +7,19 @@ use anyhow::Result;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::candidate::{Candidate, Contents, is_text, patterns_of, rows_of};
-use super::hints::{self, file_name, has_word, stem};
-use super::loaders::Loaders;
+use super::candidate::{Candidate, Contents, is_a_list, is_text, patterns_of, rows_of};
+use super::hints::{self, has_word, stem};
+use super::loaders::{Loaders, loaders};
 use super::survey::{Confidence, Survey, survey};
 use crate::evalset::Split;
-use crate::evalset::infer::vocabulary::{Name, names_a_list_of_cases};
-use crate::evalset::infer::{Guess, Rows, is_question};
+use crate::evalset::infer::vocabulary::Name;
+use crate::evalset::infer::{Guess, Rows};
 use crate::evalset::read::names as usual;
 use crate::formats;
 use crate::policy::Fields;
 use crate::repo::Tree;
 use crate::text::code;
-use crate::text::paths::folder_of;
+use crate::text::paths::{folder_of, own_name};
 
 /// One case cannot be split.
 const FEWEST_CASES: usize = 2;
@@ -35,7 +35,7 @@ pub struct FoundSet {
     pub guess: Guess,
     /// Whether its file is a promptfoo config.
     pub is_config: bool,
-    /// How many rows are left out for having no input.
+    /// How many rows are no cases.
     pub left_out: usize,
     /// The command that prints the cases, and the files that define them.
     pub pull: Option<(String, Vec<String>)>,
@@ -58,8 +58,8 @@ pub struct Discovery {
 
 /// The sets under the policy's folder.
 pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
-    let Survey { mut found, unreadable } = survey(tree, given);
-    found.sort_by_cached_key(|(candidate, confidence, _)| {
+    let Survey { mut found, unreadable } = survey(tree, given, |_| true);
+    found.sort_by_cached_key(|(candidate, confidence)| {
         (
             Reverse((*confidence, rank(candidate))),
             candidate.first().len(),
@@ -74,8 +74,8 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
         ..Discovery::default()
     };
     let (mut chosen, mut singles, mut taken) = (Vec::new(), Vec::new(), Contents::default());
-    for (candidate, confidence, loaders) in found {
-        let (file, contents) = (candidate.first(), &candidate.contents);
+    for (candidate, confidence) in found {
+        let (file, Candidate { contents, loaders, .. }) = (candidate.first(), &candidate);
         discovery.case_files.extend(candidate.files.iter().chain(&contents.parts).cloned());
         let why_not = |why: &str| (file.to_owned(), format!("{}: {why}", candidate.patterns[0]));
         if taken.parts.contains(file) {
@@ -88,12 +88,12 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
             }
         } else if !is_usable(&candidate) {
             singles.extend((confidence == Confidence::Sure).then_some(candidate));
-        } else if Some(confidence) < best && !is_like_a_neighbour(&candidate, loaders, &chosen) {
+        } else if Some(confidence) < best && !is_like_a_neighbour(&candidate, &chosen) {
             let evidence = candidate.guess.evidence;
             let is_alike = evidence.is_question
                 && !evidence.has_output
                 && !evidence.teaches
-                && (loaders.is_eval || !loaders.is_application)
+                && (loaders.has_eval() || !loaders.is_application)
                 && (hints::is_about_evals(file) || evidence.is_graded);
             discovery.left.extend(is_alike.then(|| why_not("it may be other data")));
         } else {
@@ -130,7 +130,8 @@ fn join_a_neighbour(
     };
     let own = kind(single);
     sets.iter_mut().filter(|set| own.is_some() && kind(set) == own).any(|set| {
-        let both = read_as_one(tree, &[&set.files[..], &single.files].concat(), given).ok();
+        let both =
+            read_as_one(tree, &[&set.files[..], &single.files].concat(), &set.loaders, given).ok();
         let is_whole = |it: &Candidate| {
             it.contents.cases == set.contents.cases + 1
                 && (&it.guess.fields.id, &it.guess.fields.expected)
@@ -141,24 +142,30 @@ fn join_a_neighbour(
     })
 }
 
-fn read_as_one(tree: &Tree, files: &[String], given: &Fields) -> Result<Candidate> {
+fn read_as_one(
+    tree: &Tree,
+    files: &[String],
+    loaders: &Loaders,
+    given: &Fields,
+) -> Result<Candidate> {
     let each = files.iter().map(|file| Ok((file.clone(), rows_of(tree, file, given, false)?)));
-    Candidate::guess(tree, each.collect::<Result<_>>()?, given)?.read(tree)
+    Candidate::guess(tree, each.collect::<Result<_>>()?, loaders.clone(), given)?.read(tree)
 }
 
-/// Whether a file says what it expects in the same fields as a set in its folder.
-fn is_like_a_neighbour(candidate: &Candidate, loaders: Loaders, sets: &[Candidate]) -> bool {
+/// Whether a file asks as a set in its folder does, and is graded alike or run by an eval.
+fn is_like_a_neighbour(candidate: &Candidate, sets: &[Candidate]) -> bool {
     let (file, Guess { fields, evidence, .. }) = (candidate.first(), &candidate.guess);
+    let is_run = evidence.is_passed;
     let is_alike = |set: &Candidate| {
         // `main.py` may be the eval as well as the application.
         let is_a_variant =
             stem(set.first()).starts_with(stem(file)) || stem(file).starts_with(stem(set.first()));
         folder_of(set.first()) == folder_of(file)
-            && (is_a_variant || !loaders.is_application)
-            && (&set.guess.fields.input, &set.guess.fields.expected)
-                == (&fields.input, &fields.expected)
+            && (is_a_variant || !candidate.loaders.is_application)
+            && set.guess.fields.input == fields.input
+            && (is_run || set.guess.fields.expected == fields.expected)
     };
-    evidence.is_graded
+    (evidence.is_graded || is_run)
         && !(evidence.has_output || evidence.teaches)
         && !(hints::is_backup(file) || has_word(stem(file), hints::LEARNING))
         && sets.iter().any(is_alike)
@@ -166,7 +173,7 @@ fn is_like_a_neighbour(candidate: &Candidate, loaders: Loaders, sets: &[Candidat
 
 /// Of two files with the same cases, the one that is higher by this is the set.
 fn rank(candidate: &Candidate) -> impl Ord + use<> {
-    let (file, Contents { parts, is_marked, answers, ids, cases, .. }) =
+    let (file, Contents { parts, is_marked, answers, ids, inputs, .. }) =
         (candidate.first(), &candidate.contents);
     (
         (
@@ -174,7 +181,12 @@ fn rank(candidate: &Candidate) -> impl Ord + use<> {
             candidate.guess.fields.options.is_case_per_file && !parts.is_empty(),
         ),
         !hints::is_backup(file) && !file.starts_with('.'),
-        (!candidate.guess.evidence.has_output, *is_marked, *cases, stem(file) == "promptfooconfig"),
+        (
+            !candidate.guess.evidence.has_output,
+            *is_marked,
+            inputs.len(),
+            stem(file) == "promptfooconfig",
+        ),
         (!answers.is_empty(), !ids.is_empty(), hints::is_about_evals(file), !is_text(file)),
     )
 }
@@ -216,10 +228,13 @@ pub fn named_sets(tree: &Tree, patterns: Vec<String>, given: &Fields) -> Result<
     let each = as_one_case_each(tree, each, given);
     let is_laid_out_alike =
         each.iter().all(|it| it.1.options.cases_at == each[0].1.options.cases_at);
+    let named_by = loaders(tree, &Vec::from_iter(files.iter().map(String::as_str)));
+    let guess = |each: Vec<(String, Rows)>| {
+        let loaders = named_by.get(&*each[0].0).cloned().unwrap_or_default();
+        Candidate::guess(tree, each, loaders, given)
+    };
     let apart = || -> Result<Vec<_>> {
-        each.iter()
-            .map(|file| Candidate::guess(tree, vec![file.clone()], given)?.read(tree))
-            .collect()
+        each.iter().map(|file| guess(vec![file.clone()])?.read(tree)).collect()
     };
     let has_splits = files.iter().any(|file| split_named(file) == Some(Split::HeldOut));
     let may_part = files.len() > 1
@@ -231,7 +246,7 @@ pub fn named_sets(tree: &Tree, patterns: Vec<String>, given: &Fields) -> Result<
     let sets = match (may_part && !(has_glob && is_laid_out_alike)).then(apart) {
         Some(Ok(sets)) if !is_laid_out_alike || !have_own_ids(&sets) => sets,
         _ => {
-            let mut set = Candidate::guess(tree, each, given)?;
+            let mut set = guess(each)?;
             if has_glob || has_splits {
                 set.patterns = patterns;
             }
@@ -252,13 +267,12 @@ pub fn named_sets(tree: &Tree, patterns: Vec<String>, given: &Fields) -> Result<
         files
             .iter()
             .take(100)
-            .any(|file| file_name(file) == file_name(other) || folder_of(file) == folder_of(other))
+            .any(|file| own_name(file) == own_name(other) || folder_of(file) == folder_of(other))
     };
-    let others = survey(tree, given).found.into_iter().map(|it| it.0);
-    let others: Vec<_> = others
-        .filter(|it| is_like(it.first()) && !discovery.case_files.contains(it.first()))
-        .collect();
-    for other in others {
+    let is_other = |file: &str| !discovery.case_files.contains(file) && is_like(file);
+    let mut others = survey(tree, given, is_other).found;
+    others.retain(|(other, _)| is_other(other.first()));
+    for (other, _) in others {
         discovery
             .left
             .push((other.first().to_owned(), format!("{}: it was not named", other.patterns[0])));
@@ -270,14 +284,8 @@ pub fn named_sets(tree: &Tree, patterns: Vec<String>, given: &Fields) -> Result<
 /// Whether text files hold a case in each line or row, and not one each.
 fn are_lists(tree: &Tree, files: &[String], given: &Fields) -> bool {
     files.iter().take(20).all(|file| {
-        rows_of(tree, file, given, false).is_ok_and(|Rows { rows, has_header, .. }| {
-            let is_asked =
-                |row: &&formats::Value| is_question(&row.prose()) || row.fields().len() > 1;
-            let is_named = names_a_list_of_cases(stem(file)) || split_named(file).is_some();
-            has_header
-                || is_named
-                || (rows.len() > 2 && 10 * rows.iter().filter(is_asked).count() >= 7 * rows.len())
-        })
+        rows_of(tree, file, given, false)
+            .is_ok_and(|rows| split_named(file).is_some() || is_a_list(file, &rows))
     })
 }
 
@@ -320,7 +328,7 @@ fn joined(tree: &Tree, sets: Vec<Candidate>, given: &Fields) -> Vec<Candidate> {
             () if split_named(file).is_some() => {
                 (format!("{folder}/{}", prefix.map_or("", |it| it.0)), true)
             }
-            () if Name::of(file_name(folder)).is("case scenario question golden") => {
+            () if Name::of(own_name(folder)).is("case scenario question golden") => {
                 (format!("{folder}/*.{}", formats::extension(file)), false)
             }
             () => (file.to_owned(), false),
@@ -338,7 +346,7 @@ fn joined(tree: &Tree, sets: Vec<Candidate>, given: &Fields) -> Vec<Candidate> {
             && sets.iter().all(is_alike)
             && (are_splits || (have_own_ids(&sets) && patterns_of(tree, &files).len() == 1));
         let as_one = || -> Result<_> {
-            let set = read_as_one(tree, &files, given)?;
+            let set = read_as_one(tree, &files, &sets[0].loaders, given)?;
             Ok(if are_splits { Candidate { patterns: files.clone(), ..set } } else { set })
         };
         may_join.then(as_one).and_then(Result::ok).map_or(sets, |set| vec![set])
@@ -376,7 +384,7 @@ fn telling_words(set: &Candidate) -> Vec<String> {
         [glob] => glob.split(['*', '[', '{', '?']).next().map_or("", folder_of),
         _ => folder_of(set.first()),
     };
-    let own = if set.files.len() == 1 { stem(shared) } else { file_name(shared) };
+    let own = if set.files.len() == 1 { stem(shared) } else { own_name(shared) };
     let is_generic = |word: &str| {
         let word = word.to_lowercase();
         let lists =

@@ -8,16 +8,16 @@ use aho_corasick::AhoCorasick;
 use anyhow::{Result, anyhow};
 use rayon::prelude::*;
 
-use super::candidate::{Candidate, is_text, rows_of};
-use super::hints::{self, file_name, has_word, stem};
-use super::loaders::{Loaders, loaders};
+use super::candidate::{Candidate, is_a_list, is_text, rows_of};
+use super::hints::{self, has_word, stem};
+use super::loaders::loaders;
+use crate::evalset::infer::Rows;
 use crate::evalset::infer::vocabulary::{Name, names_a_list_of_cases};
-use crate::evalset::infer::{self, Rows};
 use crate::formats::{self, Format, Value};
 use crate::policy::Fields;
 use crate::repo::{Entry, EntryKind, Tree};
 use crate::scores::Results;
-use crate::text::paths::folder_of;
+use crate::text::paths::{folder_of, own_name};
 
 /// Fewer files of one case each are fixtures or settings, not a set.
 const FEWEST_FILES: usize = 3;
@@ -60,13 +60,15 @@ pub enum Confidence {
 }
 
 pub struct Survey {
-    pub found: Vec<(Candidate, Confidence, Loaders)>,
+    pub found: Vec<(Candidate, Confidence)>,
     /// Why each file that is named like an eval set could not be read.
     pub unreadable: Vec<(String, String)>,
 }
 
-pub fn survey(tree: &Tree, given: &Fields) -> Survey {
-    let worth_reading = tree.entries().par_iter().filter(|entry| is_worth_reading(tree, entry));
+/// Looks only at the files that are `wanted`.
+pub fn survey(tree: &Tree, given: &Fields, wanted: impl Fn(&str) -> bool + Sync) -> Survey {
+    let worth_reading =
+        tree.entries().par_iter().filter(|it| wanted(&it.name) && is_worth_reading(tree, it));
     let read = |entry: &Entry| {
         (entry.name.clone(), rows_of(tree, &entry.name, given, is_a_task(&entry.name)))
     };
@@ -83,6 +85,12 @@ pub fn survey(tree: &Tree, given: &Fields) -> Survey {
         files.into_iter().filter(|(_, rows)| !rows.options.is_case_per_file).map(|file| vec![file]),
     );
 
+    groups.retain(|files| {
+        let (file, rows) = &files[0];
+        formats::extension(file) != "txt" || rows.options.is_case_per_file || is_a_list(file, rows)
+    });
+    let firsts = Vec::from_iter(groups.iter().map(|files| files[0].0.clone()));
+    let named_by = loaders(tree, &Vec::from_iter(firsts.iter().map(String::as_str)));
     let guess = |files: Vec<(String, Rows)>| {
         let first = files[0].0.clone();
         let rows = files.iter().flat_map(|it| &it.1.rows);
@@ -90,31 +98,22 @@ pub fn survey(tree: &Tree, given: &Fields) -> Survey {
             rows.clone().take(100).flat_map(Value::leaves).any(|text| text.contains(' '));
         let is_worth_naming =
             (rows.count() > 1 && (has_prose || says_cases(&first))) || is_promptfoo(&first);
-        (
-            first,
-            is_worth_naming,
-            is_list_of_questions(&files[0]),
-            Candidate::guess(tree, files, given),
-        )
+        let loaders = named_by.get(&*first).cloned().unwrap_or_default();
+        (first, is_worth_naming, Candidate::guess(tree, files, loaders, given))
     };
     let mut guessed = Vec::new();
-    for (file, is_worth_naming, is_fit, candidate) in
-        groups.into_par_iter().map(guess).collect::<Vec<_>>()
+    for (file, is_worth_naming, candidate) in groups.into_par_iter().map(guess).collect::<Vec<_>>()
     {
         match candidate {
-            Ok(candidate) if is_fit => guessed.push(candidate),
-            Err(error) if is_fit && is_worth_naming => {
-                unreadable.push((file, format!("{error:#}")))
-            }
-            _ => {}
+            Ok(candidate) => guessed.push(candidate),
+            Err(error) if is_worth_naming => unreadable.push((file, format!("{error:#}"))),
+            Err(_) => {}
         }
     }
-    let named_by = loaders(tree, &Vec::from_iter(guessed.iter().map(Candidate::first)));
-    let weigh = |candidate: &Candidate| {
-        let loaders = named_by.get(candidate.first()).copied().unwrap_or_default();
+    let weigh = |candidate: Candidate| {
         let (file, evidence) = (candidate.first().to_owned(), candidate.guess.evidence);
-        let Some(confidence) = confidence(candidate, loaders) else {
-            let is_loaded = loaders.is_eval
+        let Some(confidence) = confidence(&candidate) else {
+            let is_loaded = candidate.loaders.has_eval()
                 && hints::is_about_evals(&file)
                 && evidence.is_prose
                 && !(is_text(&file) || is_named_as_settings(&file))
@@ -126,7 +125,7 @@ pub fn survey(tree: &Tree, given: &Fields) -> Survey {
             let why = anyhow!(
                 "{file}: no field is clearly the input. Name the file, and the field with `--field input=A,B`"
             );
-            return is_unclear.then_some((file, Err(why), Confidence::Maybe, loaders));
+            return is_unclear.then_some((file, Err(why), Confidence::Maybe));
         };
         let is_log = |bytes: Vec<u8>| Results::has_harness_shape(&file, &bytes);
         // Any XML has the shape of a JUnit report, until it is read.
@@ -135,19 +134,22 @@ pub fn survey(tree: &Tree, given: &Fields) -> Survey {
         {
             return None;
         }
-        Some((file, candidate.clone().read(tree), confidence, loaders))
+        Some((file, candidate.read(tree), confidence))
     };
-    unreadable.retain(|(file, why)| {
+    unreadable.retain(|(file, _)| {
         let is_a_prompts =
             has_word(folder_of(file), &["prompt"]) && has_word(stem(file), &["example"]);
-        (is_named_as_cases(file) && !is_a_prompts) || is_a_faulty_list(file, why)
+        // Most texts are not meant as cases, and a page such as `EVALS.md` is about them.
+        let place = if formats::extension(file) == "md" { folder_of(file) } else { file };
+        let is_a_text_of_cases = hints::is_about_evals(place) && names_a_list_of_cases(stem(file));
+        (is_named_as_cases(file) || is_a_text_of_cases) && !is_a_prompts
     });
     let mut found = Vec::new();
-    for (file, read, confidence, loaders) in
-        guessed.par_iter().filter_map(weigh).collect::<Vec<(_, Result<_>, _, _)>>()
+    for (file, read, confidence) in
+        guessed.into_par_iter().filter_map(weigh).collect::<Vec<(_, Result<_>, _)>>()
     {
         match read {
-            Ok(candidate) => found.push((candidate, confidence, loaders)),
+            Ok(candidate) => found.push((candidate, confidence)),
             Err(error) => unreadable.push((file, format!("{error:#}"))),
         }
     }
@@ -162,7 +164,7 @@ fn take_one_case_each(
     files: &mut BTreeMap<String, Rows>,
     given: &Fields,
 ) -> Vec<Vec<(String, Rows)>> {
-    let by_name = |file: &str| (folder_of(folder_of(file)).to_owned(), file_name(file).to_owned());
+    let by_name = |file: &str| (folder_of(folder_of(file)).to_owned(), own_name(file).to_owned());
     let by_folder = |file: &str| (folder_of(file).to_owned(), formats::extension(file));
     let mut groups = Vec::new();
     for place in [&by_name as &dyn Fn(&str) -> (String, String), &by_folder] {
@@ -192,7 +194,7 @@ fn is_named_as_settings(file: &str) -> bool {
 }
 
 fn is_promptfoo(file: &str) -> bool {
-    file_name(file).contains("promptfoo")
+    own_name(file).contains("promptfoo")
 }
 
 fn says_cases(file: &str) -> bool {
@@ -208,21 +210,13 @@ fn is_named_as_cases(file: &str) -> bool {
             || (hints::is_about_evals(file) && (says_cases(file) || hints::is_about_evals(name))))
 }
 
-/// Most texts are not meant as cases. One is, if it is named so and only a line of it is wrong.
-fn is_a_faulty_list(file: &str, why: &str) -> bool {
-    let after_name = why.strip_prefix(file).and_then(|rest| rest.strip_prefix(':'));
-    after_name.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
-        && hints::is_about_evals(file)
-        && names_a_list_of_cases(stem(file))
-}
-
 /// Whether a text file would be one case as a whole: `PROMPT.md`, or any file in `cases/`.
 fn is_a_task(file: &str) -> bool {
     let name = stem(file).to_lowercase();
     let is_named = ["prompt", "task", "question", "input", "instruction", "query", "request"]
         .contains(&name.as_str());
     is_text(file)
-        && (is_named || Name::of(file_name(folder_of(file))).is("case task question scenario"))
+        && (is_named || Name::of(own_name(folder_of(file))).is("case task question scenario"))
 }
 
 fn is_worth_reading(tree: &Tree, entry: &Entry) -> bool {
@@ -270,18 +264,9 @@ fn finder(words: &str) -> AhoCorasick {
     builder.ascii_case_insensitive(true).build(words.split(' ')).expect("a few short words")
 }
 
-/// Any text has lines, so a `.txt` file must be named as a list, or be one of questions.
-fn is_list_of_questions((file, rows): &(String, Rows)) -> bool {
-    let questions = rows.rows.iter().filter(|row| infer::is_question(&row.prose())).count();
-    formats::extension(file) != "txt"
-        || rows.options.is_case_per_file
-        || rows.has_header
-        || names_a_list_of_cases(stem(file))
-        || 10 * questions >= 7 * rows.rows.len().max(FEWEST_FILES)
-}
-
-fn confidence(candidate: &Candidate, loaders: Loaders) -> Option<Confidence> {
-    let (file, evidence) = (candidate.first(), candidate.guess.evidence);
+fn confidence(candidate: &Candidate) -> Option<Confidence> {
+    let (file, evidence, loaders) =
+        (candidate.first(), candidate.guess.evidence, &candidate.loaders);
     let name = stem(file);
     let (is_named, is_among_evals) = (hints::is_about_evals(name), hints::is_about_evals(file));
     let is_labelled = candidate.guess.fields.expected.as_ref().is_some_and(|it| !it.is_empty());
@@ -299,9 +284,15 @@ fn confidence(candidate: &Candidate, loaders: Loaders) -> Option<Confidence> {
     let is_settings = is_named_as_settings(file)
         && !(evidence.has_case_ids || evidence.says_expected)
         && !(is_question && has_word(name, &["dataset", "case"]));
-    let is_only_the_applications = loaders.is_application && !loaders.is_eval;
-    if !is_like_cases
+    let is_only_the_applications = loaders.is_application && !loaders.has_eval();
+    // A page about evals has tables of its own, as of scores and their targets.
+    let is_a_page = formats::extension(file) == "md" && candidate.files.len() == 1;
+    // An eval passes its corpus to the system too, so that alone is weak evidence.
+    let is_only_passed =
+        !is_like_cases && is_among_evals && evidence.is_passed && evidence.is_prose;
+    if !(is_like_cases || is_only_passed)
         || is_settings
+        || (is_a_page && !evidence.is_asked)
         || evidence.has_verdict
         || (evidence.teaches && (!is_among_evals || hints::is_for_training(folder_of(file))))
     {
@@ -313,25 +304,37 @@ fn confidence(candidate: &Candidate, loaders: Loaders) -> Option<Confidence> {
         && (has_word(file, &["doc"]) || !is_among_evals);
     // Among evals there are also reports with a table, the application's data and snapshots of tests.
     let says_cases = is_named || says_cases(file);
-    let is_a_report = formats::extension(file) == "md" && candidate.files.len() == 1 && !says_cases;
+    let is_a_report = is_a_page && !says_cases;
     let is_for_the_application = is_only_the_applications && !says_cases && !evidence.is_graded;
     let is_only_described = evidence.is_described && !evidence.says_expected;
-    let is_doubtful = evidence.has_output
+    // What an eval loads and grades by is its set, even with a system's output among the inputs.
+    let is_run = loaders.has_eval() && evidence.says_expected;
+    // The chunks of a document about evaluation are texts too.
+    let is_only_text = !(evidence.is_question
+        || evidence.is_graded
+        || is_labelled
+        || evidence.is_a_file
+        || evidence.has_case_ids
+        || loaders.has_eval());
+    let is_doubtful = (evidence.has_output && !(is_run && names_a_list_of_cases(name)))
         || hints::is_backup(file)
         || is_manual
         || is_a_report
         || is_for_the_application
         || is_only_described
+        || is_only_passed
+        || (is_only_text && !is_listed)
         || !(evidence.is_prose || evidence.is_asked || evidence.is_graded || evidence.is_a_file)
         || (evidence.teaches && !is_named);
     let is_sure = match is_among_evals {
         true => {
-            !is_material || (evidence.is_graded && is_question && !has_word(name, &["example"]))
+            !is_material
+                || (evidence.is_graded && (is_question || is_run) && !has_word(name, &["example"]))
         }
         false if is_material || is_only_the_applications => false,
         false if candidate.is_config => true,
         false => {
-            is_question && (evidence.is_graded || (loaders.is_eval && !loaders.is_application))
+            is_question && (evidence.is_graded || (loaders.has_eval() && !loaders.is_application))
         }
     };
     if is_sure && !is_doubtful {

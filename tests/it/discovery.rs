@@ -81,6 +81,10 @@ fn fields_are_guessed_from_names_and_values_and_written_down() {
             json!({"description": "OTHER", "input": {"source": "ID.pdf"}, "expected": "CLASS"}),
             r#"input = "input", expected = "expected""#,
         ),
+        (
+            json!({"document_id": "ID", "document_text": "ASK", "label": "CLASS"}),
+            r#"id = "document_id", input = "document_text", expected = "label""#,
+        ),
         (json!({"input": "ASK", "split": "CLASS"}), r#"input = "input", split = """#),
         (
             json!({"eval_id": "ID", "conversation": adk}),
@@ -141,6 +145,11 @@ fn cases_are_found_wherever_a_document_keeps_them() {
             json!({"topics": [{"name": "a", "questions": all[..6]}, {"name": "b", "questions": all[6..]}]}),
             json!(["topics.*.questions.*"]),
         ),
+        (
+            json!({"goals": all[..3], "notes": all[3..6], "mail": all[6..9], "web": all[9..]}),
+            json!(["*.*"]),
+        ),
+        (json!([&all[..11], &[json!({"negative_prompts": [ticket(12)]})]].concat()), Value::Null),
         (json!({"cases": by_id}), json!(["cases.*"])),
         (json!(answers), json!(["*"])),
         (json!({"questions": Vec::from_iter((1..=12).map(ticket))}), json!(["questions.*"])),
@@ -369,14 +378,77 @@ fn a_guess_that_no_name_supports_is_flagged_on_the_screen_and_in_the_policy() {
 }
 
 #[test]
-fn a_heading_in_a_list_of_questions_is_pointed_out() {
-    let questions = String::from_iter((1..=12).map(|n| format!("Why {}?\n", invented(n))));
-    for heading in ["", "Refunds and returns\n"] {
+fn headings_in_a_list_of_questions_are_no_cases_and_any_other_odd_line_is_pointed_out() {
+    let questions = Vec::from_iter((1..=12).map(|n| format!("Why {}?\n", invented(n))));
+    for (heading, gap, cases, is_flagged) in [
+        ("", "", 12, false),
+        ("\nRefunds and returns\n", "", 12, false),
+        ("--- Refunds and returns ---\n\n", "\n", 12, false),
+        ("Refunds and returns\n\n", "\n", 14, true),
+    ] {
+        let [first, second] = [0, 6].map(|at| questions[at..at + 6].join(gap) + gap);
+        let text = format!("{heading}{first}{}{second}", heading.replace("Refunds", "Orders"));
         let repo = Repo::empty();
-        repo.write("evals/questions.txt", format!("{heading}{questions}"));
-        repo.heldout(&["init"]).exits(0);
-        let is_flagged = repo.read("heldout.toml").contains("check for headings");
-        assert_eq!(is_flagged, !heading.is_empty());
+        repo.write("evals/questions.txt", text);
+        repo.heldout(&["init"]).exits(0).says(&format!("Found {cases} cases"));
+        assert_eq!(repo.read("heldout.toml").contains("Some lines are not questions"), is_flagged);
+        let open = repo.heldout(&["export", "--split", "dev"]).stdout;
+        let held = repo.heldout(&["export", "--split", "held-out"]).stdout;
+        assert!(questions.iter().all(|it| open.contains(it) != held.contains(it)), "{open}");
+    }
+}
+
+#[test]
+fn where_no_name_asks_the_input_is_what_the_eval_script_passes() {
+    let trip = json!({"city": "cID", "days": "ID", "focus": "ASK", "expected": "CLASS"});
+    let meeting = json!({"transcript": [{"text": "OTHER"}], "scenario": "ASK", "expected": "a"});
+    let review = json!({"description": "ASK", "review_level": "CLASS", "expected": "OTHER"});
+    for (shape, script, input, is_flagged) in [
+        (&trip, "plan(c['city'], c['days'])\njudge(c['focus'])", r#"["city", "days"]"#, true),
+        (&trip, "plan(c['focus'])\nis_in(c['city'])", r#""focus""#, true),
+        (&meeting, "said = c['transcript']\nreply(said)", r#""transcript""#, false),
+        (&meeting, "reply(c)", r#""scenario""#, true),
+        (&review, "", r#""description""#, true),
+    ] {
+        let repo = Repo::empty();
+        repo.write(CASES, jsonl(&rows(shape)))
+            .write("evals/run.py", format!("c = load('{CASES}')\n{script}"));
+        adopt(&repo, &[]);
+        let policy = repo.read("heldout.toml");
+        assert!(policy.contains(&format!("input = {input},")), "{script}: {policy}");
+        assert_eq!(policy.contains("check that it is"), is_flagged, "{script}");
+    }
+}
+
+#[test]
+fn scores_and_chunks_are_no_set_and_a_loaded_file_is_one_whatever_its_name() {
+    let chunk = |n| json!({"id": n, "text": invented(n)});
+    let scores = "| Metric | Expected |\n|---|---|\n| Recall of names | 80% |\n| Time | 2 s |\n";
+    let call = |n| json!({"transcript": invented(n), "expected": label(n as usize - 99)});
+    let mood = |n| json!({"transcript": invented(n), "mood": n});
+    let repo = Repo::empty();
+    repo.write(CASES, plain())
+        .write("data/EVALUATION_README.md", scores)
+        .write("data/Evaluation Form_chunks.jsonl", jsonl(&Vec::from_iter((200..204).map(chunk))))
+        .write("evals/fixtures.jsonl", jsonl(&Vec::from_iter((100..112).map(call))))
+        .write("evals/mood_fixtures.jsonl", jsonl(&Vec::from_iter((300..312).map(mood))))
+        .write(
+            "evals/run.py",
+            "load('fixtures.jsonl', 'mood_fixtures.jsonl')\nask(c['transcript'])",
+        );
+    let sets = adopt(&repo, &[]);
+    assert_eq!(files(&sets), [CASES, "evals/fixtures.jsonl", "evals/mood_fixtures.jsonl"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_an_uncommitted_folder_is_excluded_but_not_one_to_missing_data() {
+    for (target, passes) in [("../pages", true), ("../.cache/5f2a", false), ("/mnt/pages", false)] {
+        let repo = Repo::empty();
+        repo.write(CASES, plain()).write("app/main.py", "");
+        std::os::unix::fs::symlink(target, repo.path("app/pages")).unwrap();
+        repo.commit("Start").heldout(&["init"]).exits(0).says("app/pages");
+        assert_eq!(repo.check()["verdict"] == "pass", passes, "{target}");
     }
 }
 
@@ -385,6 +457,7 @@ fn the_script_that_wrote_the_set_and_a_page_that_lists_it_leave_cases_to_hold_ou
     let listed = String::from_iter((1..=12).map(|n| format!("\"{}\",\n", ticket(n))));
     for (file, reader, passes) in [
         ("tools/build.py", "", true),
+        ("notebooks/rag_evaluation.ipynb", "", true),
         ("QUESTIONS.md", "", true),
         ("evals/review.md", "", true),
         ("QUESTIONS.md", "ask(open('QUESTIONS.md'))", false),

@@ -141,6 +141,7 @@ fn init_prints_the_recipe_for_where_the_cases_are() {
         let repo = Repo::empty();
         repo.write(file, text).heldout(&["init"]).exits(2).says(says).says("heldout init --pull ");
         assert!(!repo.path("heldout.toml").exists());
+        repo.heldout(&["init", "--owner", "@a", "--seal"]).exits(2).says(" --seal --owner @a\n");
     }
 }
 

@@ -37,7 +37,7 @@ pub(super) fn scan_table(audience: &Audience, exclude: &BTreeMap<String, CopyKin
     }
     text += "]\n";
     if !exclude.is_empty() {
-        text += "# No model may learn from these: they hold the held-out cases.\nexclude = [\n";
+        text += "# These are not searched, so no model may learn from them.\nexclude = [\n";
         text.extend(
             exclude.iter().map(|(file, what)| format!("  {}, # {what}\n", file.to_toml_value())),
         );

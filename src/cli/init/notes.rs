@@ -110,7 +110,7 @@ pub(super) fn set_aside(proposal: &Proposal) -> Option<String> {
         (!files.is_empty())
             .then(|| format!("Excluded {} from the scan, as {kind}.", some_of(files, 3)))
     };
-    let kinds = [CopyKind::Results, CopyKind::SecondCopy, CopyKind::Script];
+    let kinds = [CopyKind::Results, CopyKind::SecondCopy, CopyKind::Script, CopyKind::Link];
     let documents = proposal.documents.as_ref().filter(|it| !it.is_empty()).map(|files| {
         format!("Put {} in `warn-only`: no code reads that list of the cases.", some_of(files, 3))
     });
@@ -198,6 +198,15 @@ pub(super) fn verdict(
     summary.remark(errors.iter().filter(|error| listed.insert(&error.rule)).map(|error| {
         let place = error.file.as_ref().map(|file| format!(" in {}", code(file)));
         format!("{}{}: {}", code(&error.rule), place.unwrap_or_default(), error.message)
+    }));
+    let reworded = checked.findings.iter().filter(|it| it.rule == "leak-reworded");
+    let files = BTreeSet::from_iter(reworded.clone().filter_map(|it| it.file.as_ref()));
+    summary.remarks((!files.is_empty()).then(|| {
+        format!(
+            "There may be {} of held-out cases in {}: `heldout scan --reworded` lists them.",
+            count(reworded.count(), "rewording"),
+            some_of(files, 3)
+        )
     }));
     let retire = "`heldout retire --leaked` opens every held-out case that has been seen.";
     summary.remarks(errors.iter().any(|it| is_about_a_seen_case(it)).then(|| retire.to_owned()));

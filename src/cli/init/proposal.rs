@@ -8,7 +8,7 @@ use toml_writer::{ToTomlKey, ToTomlValue};
 use super::{audience, sets};
 use crate::cli::args::{self, Global};
 use crate::discovery::hints::{self, has_word, own_files, stem};
-use crate::discovery::{Audience, CopyKind, Discovery, FoundSet, InTheWay};
+use crate::discovery::{Audience, CopyKind, Discovery, FoundSet, InTheWay, loose_links};
 use crate::formats::is_binary;
 use crate::project::ProjectRoot;
 use crate::repo::Tree;
@@ -29,13 +29,14 @@ pub(super) const FIELD_ADVICE: &str = "Before there is a policy, `heldout init F
 
 impl Proposal {
     pub fn new(root: &ProjectRoot, global: &Global, args: &args::Init) -> Result<Self> {
-        let (tree, mut found) = sets::find(root, args)?;
+        let (tree, mut found) = sets::find(root, global, args)?;
         if let (Some(name), [only]) = (&global.set, &mut found.sets[..]) {
             only.name.clone_from(name);
         }
         let audience = Audience::of(&tree, &patterns(&found), &[])?;
-        let exclude =
-            found.copies.iter().map(|file| (file.clone(), CopyKind::SecondCopy)).collect();
+        let copies = found.copies.iter().map(|file| (file.clone(), CopyKind::SecondCopy));
+        let links = loose_links(&tree).map(|link| (globset::escape(link), CopyKind::Link));
+        let exclude = copies.chain(links).collect();
         Ok(Self { tree, found, audience, exclude, documents: None })
     }
 

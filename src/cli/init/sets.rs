@@ -11,7 +11,7 @@ use crate::discovery::{self, Discovery, FoundSet};
 use crate::policy::{Fields, OneOrMany};
 use crate::project::ProjectRoot;
 use crate::repo::{Repository, Tree, write};
-use crate::text::{code, count, paths};
+use crate::text::{code, count, paths, shell_word};
 
 /// How many files that were not taken are named. The longest recipe takes the rest of the screen.
 const MOST_LISTED: usize = 3;
@@ -30,7 +30,11 @@ fn given_fields(args: &args::Init) -> Result<Fields> {
 const SNAPSHOT: &str = "evals/snapshot.jsonl";
 
 /// The sets in the named files, or else those that the repository has.
-pub(super) fn find(root: &ProjectRoot, args: &args::Init) -> Result<(Tree, Discovery)> {
+pub(super) fn find(
+    root: &ProjectRoot,
+    global: &args::Global,
+    args: &args::Init,
+) -> Result<(Tree, Discovery)> {
     let (repository, given) = (&root.repository, given_fields(args)?);
     let patterns = |paths: &[PathBuf]| {
         paths.iter().map(|path| pattern_of(repository, path)).collect::<Result<Vec<_>>>()
@@ -50,7 +54,7 @@ pub(super) fn find(root: &ProjectRoot, args: &args::Init) -> Result<(Tree, Disco
     }
     let tree = Tree::of_work_tree(repository)?;
     let mut found = match named.is_empty() {
-        true => discover(&tree, &given)?,
+        true => discover(&tree, &given, &other_options(global, args))?,
         false => discovery::named_sets(&tree, named, &given)?,
     };
     if let Some((command, set)) = args.pull.clone().zip(found.sets.first_mut()) {
@@ -63,7 +67,18 @@ pub(super) fn find(root: &ProjectRoot, args: &args::Init) -> Result<(Tree, Disco
     Ok((tree, found))
 }
 
-fn discover(tree: &Tree, given: &Fields) -> Result<Discovery> {
+/// Those that the command in a recipe has to repeat, each after a space.
+fn other_options(global: &args::Global, args: &args::Init) -> String {
+    let flags = [("mark", args.mark), ("seal", args.seal), ("agents", args.agents)];
+    let flags = flags.into_iter().filter(|it| it.1).map(|(flag, _)| format!(" --{flag}"));
+    let key_file = global.key_file.as_deref().map(paths::of_path);
+    let values = [("owner", &args.owner), ("key-file", &key_file)].into_iter();
+    let values =
+        values.filter_map(|(name, it)| Some(format!(" --{name} {}", shell_word(it.as_ref()?))));
+    flags.chain(values).collect()
+}
+
+fn discover(tree: &Tree, given: &Fields, options: &str) -> Result<Discovery> {
     let mut found = discovery::discover(tree, given);
     // A file that says what it expects is surer than the signs of a recipe.
     let is_weak = |set: &FoundSet| found.is_doubtful && !set.guess.evidence.is_graded;
@@ -80,7 +95,7 @@ fn discover(tree: &Tree, given: &Fields) -> Result<Discovery> {
         .map(|(_, why)| format!("\n  {}", why.replace('\n', " ")))
         .collect();
     let tried = if tried.is_empty() { tried } else { format!("\nNot taken as cases:{tried}") };
-    let recipe = recipe.unwrap_or_else(|| {
+    let recipe = recipe.map(|it| it + options).unwrap_or_else(|| {
         "If they are in code or in a service, `heldout init --pull COMMAND` takes what a command prints.".to_owned()
     });
     bail!(
@@ -176,12 +191,8 @@ pub(super) fn remarks(found: &Discovery, summary: &mut Summary) {
     summary.remark(found.left.iter().map(|(_, why)| format!("In no set: {why}")));
     let of_set = |set: &FoundSet| {
         let has_left_out = set.left_out > 0 && !set.guess.fields.options.not_cases.is_empty();
-        let left_out = has_left_out.then(|| {
-            format!(
-                "It left out {} with no input, as `not-cases` says.",
-                count(set.left_out, "row")
-            )
-        });
+        let left_out = has_left_out
+            .then(|| format!("It left out {}, as `not-cases` says.", count(set.left_out, "row")));
         let notes = set.guess.doubts.iter().chain(&set.guess.notes).cloned().chain(left_out);
         let notes = Vec::from_iter(notes).join(" ");
         (!notes.is_empty()).then(|| format!("In {}: {notes}", code(&set.name)))

@@ -121,7 +121,7 @@ impl<'a> Column<'a> {
 }
 
 pub fn is_question(text: &str) -> bool {
-    text.trim_end_matches([' ', '"', '\'', ',', '\n']).ends_with(['?', '？', '؟'])
+    text.trim_end_matches([' ', '"', '”', '\'', ',', '\n']).ends_with(['?', '？', '؟'])
 }
 
 /// Chinese, Japanese and Thai have no spaces, and about two characters to a word.

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::Surroundings;
 use super::columns::{Column, is_question};
 use super::vocabulary::{self, Name};
 use crate::evalset::read::flat::Level;
@@ -9,16 +10,35 @@ use crate::evalset::read::names;
 
 /// The weight of a name that says nothing.
 const NEUTRAL: f64 = 1.0;
+/// That of a name that says outright that it is asked.
+const ASKED: f64 = 3.0;
 
 pub struct Input<'c, 'a> {
     pub parts: Vec<&'c Column<'a>>,
     /// The text that they were chosen for.
     pub main: &'c Column<'a>,
+    /// Whether an eval script hands them to the system.
+    pub is_passed: bool,
+    /// Whether another text fits nearly as well.
+    pub has_rival: bool,
+}
+
+impl<'c, 'a> Input<'c, 'a> {
+    fn of(parts: Vec<&'c Column<'a>>, main: &'c Column<'a>) -> Self {
+        Self { parts, main, is_passed: false, has_rival: false }
+    }
 }
 
 pub fn weight(column: &Column) -> f64 {
     let by_name = vocabulary::as_input(&column.names);
-    if column.is_chat && by_name >= NEUTRAL { 4.0 } else { by_name }
+    // As `review_level`: a few short values are a setting, whichever text they are named after.
+    let is_a_setting =
+        column.is_leaf && !column.is_prose() && 2 * column.distinct <= column.filled();
+    match () {
+        () if column.is_chat && by_name >= NEUTRAL => 4.0,
+        () if is_a_setting && by_name <= 2.0 => by_name.min(NEUTRAL),
+        () => by_name,
+    }
 }
 
 /// An input is prose that most rows have, that differs between them and that is named as one.
@@ -30,14 +50,76 @@ fn score(column: &Column) -> f64 {
     // A row's own question comes before those of the cases or follow-ups in it.
     let is_in_list = column.path.rsplit(".*.").skip(1).any(vocabulary::names_a_list_of_cases);
     let shallow = if is_in_list { shallow / 2.0 } else { shallow };
-    // A list that no name calls an input is more often one of things to check.
-    let is_list = column.cells.iter().all(|(_, it)| !it.items().is_empty());
-    let form = if is_list && weight(column) <= NEUTRAL { form / 2.0 } else { form };
+    let form = if is_a_checklist(column) { form / 2.0 } else { form };
     weight(column) * prose * (variety * column.coverage).sqrt() * shallow * form
+}
+
+/// A list that no name calls an input is more often one of things to check.
+fn is_a_checklist(column: &Column) -> bool {
+    let is_list = column.is_leaf && column.cells.iter().all(|(_, it)| !it.items().is_empty());
+    is_list && weight(column) <= NEUTRAL
 }
 
 /// The input, or else the fields that could equally be it. `files` hold paths.
 pub fn choose<'c, 'a>(
+    columns: &[&'c Column<'a>],
+    files: &[&'c Column<'a>],
+    around: &dyn Surroundings,
+) -> Result<Input<'c, 'a>, Vec<&'c Column<'a>>> {
+    let guessed = by_names_and_values(columns, files);
+    if guessed.as_ref().is_ok_and(|it| weight(it.main) >= ASKED) {
+        return guessed;
+    }
+    let mut passed = passed(columns, around);
+    if let Ok(guess) = &guessed {
+        let is_a_form = guess.parts.len() > 1 && !guess.main.is_prose();
+        // A script passes other fields to its checks, so it only corrects a text that it leaves out.
+        if passed.iter().any(|top| guess.main.is_within(&top.path)) && !is_a_form {
+            return guessed.map(|it| Input { is_passed: true, has_rival: false, ..it });
+        }
+        // It may hand over a whole case, so only another named text counts against a name.
+        let is_named = |it: &Column| weight(it) > NEUTRAL;
+        if is_named(guess.main) {
+            passed.retain(|top| best_within(columns, &[top]).is_some_and(is_named));
+        }
+        // What many cases share is their setting.
+        if passed.iter().all(|top| 2 * top.distinct < guess.main.distinct) {
+            return guessed;
+        }
+    }
+    match best_within(columns, &passed) {
+        Some(main) => Ok(Input { is_passed: true, ..Input::of(passed, main) }),
+        None => guessed,
+    }
+}
+
+/// The fields that a script hands to the system, less those that only label the case.
+fn passed<'c, 'a>(columns: &[&'c Column<'a>], around: &dyn Surroundings) -> Vec<&'c Column<'a>> {
+    let may_be_input = |it: &&Column| {
+        let is_a_label = it.is_leaf && !it.is_prose() && it.name().is_about_the_case();
+        it.names.len() == 1
+            && it.name().as_expected() == 0.0
+            && super::marks::kind(it).is_none()
+            && !is_a_label
+    };
+    let mut passed: Vec<_> = columns
+        .iter()
+        .copied()
+        .filter(may_be_input)
+        .filter(|it| around.is_passed(&it.path))
+        .collect();
+    if passed.iter().any(|it| !it.is_leaf || it.is_prose()) {
+        passed.retain(|it| !is_a_checklist(it));
+    }
+    passed
+}
+
+fn best_within<'c, 'a>(columns: &[&'c Column<'a>], tops: &[&Column]) -> Option<&'c Column<'a>> {
+    let is_within = |it: &&Column| it.is_leaf && tops.iter().any(|top| it.is_within(&top.path));
+    columns.iter().copied().filter(is_within).max_by(|a, b| score(a).total_cmp(&score(b)))
+}
+
+fn by_names_and_values<'c, 'a>(
     columns: &[&'c Column<'a>],
     files: &[&'c Column<'a>],
 ) -> Result<Input<'c, 'a>, Vec<&'c Column<'a>>> {
@@ -47,16 +129,16 @@ pub fn choose<'c, 'a>(
     let &(best, main) = ranked.first().ok_or_else(Vec::new)?;
     let is_named = weight(main) > NEUTRAL;
     if let Some(&file) = files.iter().find(|it| it.coverage == 1.0).filter(|_| !is_named) {
-        return Ok(Input { parts: vec![file], main: file });
+        return Ok(Input::of(vec![file], file));
     }
     // A request without prose still comes before a description of it.
     let is_request =
         |it: &&&Column| it.is_top() && weight(it) > 2.0 && it.coverage > 0.5 && it.distinct > 1;
     if let Some(&request) = columns.iter().find(is_request).filter(|_| weight(main) < NEUTRAL) {
-        return Ok(Input { parts: vec![request], main: request });
+        return Ok(Input::of(vec![request], request));
     }
     if !is_named && !main.is_prose() {
-        return features(columns).map(|parts| Input { parts, main }).ok_or_else(Vec::new);
+        return features(columns).map(|parts| Input::of(parts, main)).ok_or_else(Vec::new);
     }
     let is_rival = |(score, it): &&(f64, &Column)| *score > 0.75 * best && it.is_prose();
     let rivals: Vec<_> = ranked.iter().filter(is_rival).map(|(_, column)| *column).collect();
@@ -79,7 +161,12 @@ pub fn choose<'c, 'a>(
             parts.push(other);
         }
     }
-    Ok(Input { parts, main })
+    let is_left_out = |(score, it): &(f64, &Column)| {
+        let is_taken = parts.iter().any(|part| it.is_within(&part.path));
+        *score > 0.5 * best && it.is_prose() && weight(it) >= weight(main) && !is_taken
+    };
+    let has_rival = weight(main) < ASKED && ranked.iter().any(is_left_out);
+    Ok(Input { has_rival, ..Input::of(parts, main) })
 }
 
 /// Where only some requests have a text, the input is the request, unless it holds an answer too.

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use super::Target;
 use super::vocabulary::{Name, names_a_list_of_cases, names_an_input};
+use super::{Alone, headings};
 use crate::evalset::read::dialect::Dialect;
 use crate::evalset::read::layout::{CaseDocument, Layout, Nesting, Shape};
 use crate::evalset::read::pieces::{self, Kind, Pieces};
 use crate::evalset::read::{FieldsError, dialect};
 use crate::formats::{self, Format, Value};
-use crate::policy::{Fields, ReadOptions};
+use crate::policy::{Fields, OneOrMany, ReadOptions};
 
 /// How many rows are enough to tell a list of cases from another list.
 const SAMPLE: usize = 50;
@@ -25,6 +25,8 @@ pub struct Rows {
     pub is_config: bool,
     /// Whether the first row may have been taken for the names.
     pub has_header: bool,
+    /// Whether some lines of a plain list may be no cases.
+    pub has_odd_lines: bool,
 }
 
 impl Rows {
@@ -62,9 +64,26 @@ impl Rows {
             .unwrap_or(found))
     }
 
+    /// Takes in the rows of one more file.
+    pub fn join(mut self, mut next: Self) -> Self {
+        self.rows.append(&mut next.rows);
+        self.is_config |= next.is_config;
+        self.is_promptfoo |= next.is_promptfoo;
+        self.has_odd_lines |= next.has_odd_lines;
+        for (name, more) in next.options.not_cases {
+            let known = self.options.not_cases.remove(&name).map_or(Vec::new(), |it| it.to_vec());
+            self.options.not_cases.insert(name, OneOrMany::Many([&known, &more[..]].concat()));
+        }
+        self
+    }
+
     /// Also says whether there is more beside the rows that could be cases.
     fn as_told(file: &str, bytes: &[u8], fields: &Fields) -> Result<(Self, bool)> {
-        let layout = Layout::of(file, bytes, fields)?;
+        let mut records = Vec::new();
+        let layout = Layout::stream(file, bytes, fields, &mut |record, _| {
+            records.push(record);
+            Ok(())
+        })?;
         let is_one_case = match &layout.shape {
             Shape::Documents(documents) => {
                 !matches!(formats::extension(file).as_str(), "jsonl" | "ndjson")
@@ -75,14 +94,23 @@ impl Rows {
         let has_more =
             is_one_case || layout.wrapper.iter().any(|(_, value)| value.scalar().is_none());
         let (is_config, has_references) = (layout.is_config(), !layout.references.is_empty());
-        let rows = layout.records.into_iter().map(|record| record.value);
+        let lines = match layout.shape {
+            Shape::Pieces(Pieces { kind: Kind::Lines, .. }) => headings::sort(&records),
+            _ => headings::Lines::default(),
+        };
+        let mut options = ReadOptions { is_case_per_file: is_one_case, ..fields.options.clone() };
+        if !lines.headings.is_empty() {
+            options.not_cases.insert("input".to_owned(), OneOrMany::Many(lines.headings));
+        }
+        let rows = records.into_iter().map(|record| record.value);
         let rows: Vec<_> = rows.filter(|row| !dialect::is_archived(row)).collect();
         let is_test = |row: &Value| Dialect::Generic.of_row(row.fields()) == Dialect::Promptfoo;
         let found = Self {
             is_promptfoo: is_config || has_references || rows.first().is_some_and(is_test),
             is_config,
             rows,
-            options: ReadOptions { is_case_per_file: is_one_case, ..fields.options.clone() },
+            options,
+            has_odd_lines: lines.has_odd_ones,
             has_header: matches!(layout.shape, Shape::Table(..))
                 || Format::of(file, bytes) == Format::Xlsx,
         };
@@ -91,7 +119,7 @@ impl Rows {
 
     /// Which list is the cases depends on the input's name too, so it is tried with that.
     fn is_read_the_same(&self, file: &str, bytes: &[u8]) -> bool {
-        let guess = super::guess(self, &Fields::default(), &|_| Target::Nothing);
+        let guess = super::guess(self, &Fields::default(), &Alone);
         guess.is_ok_and(|it| {
             Self::as_told(file, bytes, &it.fields).is_ok_and(|(again, _)| again.rows == self.rows)
         })
@@ -115,8 +143,9 @@ fn asks(object: &Value) -> bool {
 fn are_cases(rows: &[Value], given: &Fields) -> bool {
     let sample = Rows { rows: rows.iter().take(SAMPLE).cloned().collect(), ..Rows::default() };
     let unmarked = Fields { split: Some(String::new()), ..given.clone() };
-    super::guess(&sample, &unmarked, &|_| Target::Nothing).is_ok_and(|guess| {
-        let paths = guess.fields.input.iter().flat_map(|paths| paths.iter());
+    super::guess(&sample, &unmarked, &Alone).is_ok_and(|guess| {
+        // The later paths are how a few rows ask, which says nothing about the others.
+        let paths = guess.fields.input.iter().flat_map(|paths| paths.first());
         let holds_cases = paths
             .flat_map(|path| path.split('.'))
             .any(|key| key != "data" && names_a_list_of_cases(key));
@@ -161,6 +190,11 @@ fn paths_in(values: &[&Value], given: &Fields) -> Vec<String> {
             return paths.into_iter().map(|path| format!("*.{path}")).collect();
         }
     }
+    if let [groups] = values
+        && is_grouped_by_topic(groups)
+    {
+        return vec!["*.*".to_owned()];
+    }
     let mut keys: Vec<_> =
         values.iter().flat_map(|value| value.fields()).map(|(key, _)| key.as_str()).collect();
     keys.sort_unstable();
@@ -189,7 +223,7 @@ fn paths_in(values: &[&Value], given: &Fields) -> Vec<String> {
         keys.iter().map(|&key| (key, under(key))).filter(|it| !it.1.is_empty()).collect();
     if found.len() > 1 {
         // Beside other cases, examples are a prompt's.
-        found.retain(|(key, _)| !Name::of(key).has("example shot demo train"));
+        found.retain(|(key, _)| !Name::of(key).has(FOR_A_PROMPT));
     }
     match &found[..] {
         [(_, first), _, ..]
@@ -208,6 +242,16 @@ fn paths_in(values: &[&Value], given: &Fields) -> Vec<String> {
 const NOT_CASES: &str = "turn conversation message step history rubric criteria assertion grader \
     document doc corpus chunk context template tool persona faq note instruction expected metadata \
     comment";
+
+const FOR_A_PROMPT: &str = "example shot demo train";
+
+/// Where many keys each hold a list of questions, they are topics, whatever their words.
+fn is_grouped_by_topic(object: &Value) -> bool {
+    let is_a_group = |(key, list): &(String, Value)| {
+        list.items().first().is_some_and(asks_briefly) && !Name::of(key).has(FOR_A_PROMPT)
+    };
+    object.fields().len() > 3 && object.fields().iter().all(is_a_group)
+}
 
 fn asks_briefly(object: &Value) -> bool {
     object.fields().iter().any(|(key, _)| Name::of(key).is("input question query prompt request"))

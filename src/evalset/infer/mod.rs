@@ -5,6 +5,7 @@
 pub mod vocabulary;
 mod columns;
 mod marks;
+mod headings;
 mod input;
 mod locate;
 
@@ -49,6 +50,23 @@ pub enum Target {
     Attachment,
 }
 
+/// What the rest of the repository says about a file's rows.
+pub trait Surroundings {
+    fn target(&self, _path: &str) -> Target {
+        Target::Nothing
+    }
+
+    /// Whether an eval script hands this field to the system that it tests.
+    fn is_passed(&self, _field: &str) -> bool {
+        false
+    }
+}
+
+/// A file by itself.
+struct Alone;
+
+impl Surroundings for Alone {}
+
 /// What the rows say about whether they are eval cases at all.
 #[derive(Clone, Copy, Default)]
 pub struct Evidence {
@@ -57,6 +75,8 @@ pub struct Evidence {
     /// It is named as a question or a prompt, and not just as a text.
     pub is_question: bool,
     pub is_prose: bool,
+    /// An eval script hands it to the system.
+    pub is_passed: bool,
     /// The input is the path of a file.
     pub is_a_file: bool,
     /// There is a field that only a test would have.
@@ -81,11 +101,7 @@ pub struct Evidence {
 pub struct Unclear(String);
 
 /// Fills in the fields that are not `given`.
-pub fn guess(
-    found: &Rows,
-    given: &Fields,
-    target: &dyn Fn(&str) -> Target,
-) -> Result<Guess, Unclear> {
+pub fn guess(found: &Rows, given: &Fields, around: &dyn Surroundings) -> Result<Guess, Unclear> {
     let sample = found.rows.iter().step_by(found.rows.len().div_ceil(SAMPLE).max(1));
     let flat: Vec<_> = sample.map(flatten).collect();
     let all = Column::all_of(&flat);
@@ -96,29 +112,36 @@ pub fn guess(
         free.retain(|column| !column.is_within(name) && !names::same(&column.path, name));
     }
 
-    let files: Vec<_> = free.iter().copied().filter(|it| names_files(it, target)).collect();
+    let files: Vec<_> = free.iter().copied().filter(|it| names_files(it, around)).collect();
     let mut evidence = evidence_of(&all, &found.rows);
     let mut doubts = Vec::new();
     if given.input.is_none() {
-        let paths = free.iter().copied().filter(|it| is_a_path_in_each_row(it, target));
+        let paths = free.iter().copied().filter(|it| is_a_path_in_each_row(it, around));
         let paths: Vec<_> = files.iter().copied().chain(paths).collect();
-        let chosen = input::choose(&free, &paths).map_err(|rivals| unclear(found, &rivals))?;
+        let chosen =
+            input::choose(&free, &paths, around).map_err(|rivals| unclear(found, &rivals))?;
         let weight = input::weight(chosen.main);
         if found.has_header && !has_names(found, weight) {
             return Err(unclear(found, &[]));
         }
         let is_common = chosen.main.coverage > 0.3;
-        evidence.is_asked = is_common && weight >= 2.0;
+        evidence.is_asked =
+            is_common && (weight >= 2.0 || (chosen.is_passed && evidence.is_graded));
         evidence.is_question = is_common && weight >= 3.0;
+        evidence.is_passed = chosen.is_passed;
         evidence.is_prose = chosen.main.is_prose();
         fields.input = Some(one_or_many(&chosen.parts));
-        evidence.is_described = weight < 1.0;
-        if weight < 2.0 {
+        evidence.is_described = weight < 1.0 && !chosen.is_passed;
+        if weight < 2.0 || chosen.has_rival {
             let parts = some_of(chosen.parts.iter().map(|it| &it.path), 5);
             doubts.push(format!("No field is named as the input, so check that it is {parts}."));
         }
-        if all.len() == 1 {
-            doubts.extend(headings_among(chosen.main));
+        if found.has_odd_lines {
+            doubts.push(
+                "Some lines are not questions, and each is read as a case: name any that is none \
+                 under `not-cases`."
+                    .to_owned(),
+            );
         }
         evidence.is_a_file = paths.iter().any(|file| file.path == chosen.main.path);
         let cases: HashSet<_> =
@@ -161,16 +184,9 @@ pub fn guess(
         fields.id = id(&free, &found.rows, &fields, &mut notes);
         evidence.has_case_ids = fields.id.as_ref().is_some_and(|id| Name::of(id).has("case"));
     }
-    fields.options.not_cases = not_cases(found, &fields)?;
+    let without_input = not_cases(found, &fields)?;
+    fields.options.not_cases.extend(without_input);
     Ok(Guess { fields, evidence, notes, doubts })
-}
-
-/// In a bare list of questions, an item that does not end as a sentence may be a heading.
-fn headings_among(list: &Column) -> Option<String> {
-    let is_odd = |text: &str| !is_question(text) && !text.trim_end().ends_with(['.', '。', '!']);
-    (list.share(is_question) > 0.5 && list.texts().any(is_odd)).then(|| {
-        "Some items are not questions, and each is read as a case: check for headings.".to_owned()
-    })
 }
 
 /// The fields of a file that has no policy, if the usual names gave it no input or more than one.
@@ -185,8 +201,7 @@ pub fn where_unclear(
         Err(error) => error.is::<FieldsError>().then_some(usize::MAX)?,
     };
     let rows = (parts > 1).then(|| Rows::of(file, bytes, &Fields::default()).ok())??;
-    let Guess { fields, evidence, .. } =
-        guess(&rows, &Fields::default(), &|_| Target::Nothing).ok()?;
+    let Guess { fields, evidence, .. } = guess(&rows, &Fields::default(), &Alone).ok()?;
     let input = fields.input.as_deref()?;
     // Nobody is told of this guess, so it must be a safe one.
     let is_other = match as_usual {
@@ -284,8 +299,8 @@ fn unclear(found: &Rows, rivals: &[&Column]) -> Unclear {
 }
 
 /// Whether each row has a file of its own, as the cases of a system that reads documents have.
-fn is_a_path_in_each_row(column: &Column, target: &dyn Fn(&str) -> Target) -> bool {
-    let is_a_file = |text| attachments::may_be_path(text) && target(text) > Target::Nothing;
+fn is_a_path_in_each_row(column: &Column, around: &dyn Surroundings) -> bool {
+    let is_a_file = |text| attachments::may_be_path(text) && around.target(text) > Target::Nothing;
     column.is_top()
         && column.is_scalar()
         && column.distinct == column.filled()
@@ -293,7 +308,7 @@ fn is_a_path_in_each_row(column: &Column, target: &dyn Fn(&str) -> Target) -> bo
         && column.texts().take(20).all(is_a_file)
 }
 
-fn names_files(column: &Column, target: &dyn Fn(&str) -> Target) -> bool {
+fn names_files(column: &Column, around: &dyn Surroundings) -> bool {
     // A lone `file` or `source` is more often where the answer should be found.
     let is_named = column.names.iter().any(|name| name.has("fixture attachment image audio input"))
         || column.path.ends_with("files");
@@ -303,7 +318,7 @@ fn names_files(column: &Column, target: &dyn Fn(&str) -> Target) -> bool {
         && column
             .texts()
             .take(100)
-            .any(|text| attachments::may_be_path(text) && target(text) == Target::Attachment)
+            .any(|text| attachments::may_be_path(text) && around.target(text) == Target::Attachment)
 }
 
 fn evidence_of(columns: &[Column], rows: &[Value]) -> Evidence {
@@ -467,8 +482,15 @@ fn id(
         let given: Vec<_> = ids.iter().flatten().collect();
         (given.len() == ids.len(), HashSet::from_iter(&given).len() == given.len())
     };
+    // Beside an input such as `document_text`, `document_id` is the case's own.
+    let is_of_the_input = |it: &Column| {
+        let subject = it.path.strip_suffix("id").filter(|it| it.ends_with('_'));
+        let mut inputs = fields.input.iter().flat_map(|it| it.iter());
+        it.is_top() && subject.is_some_and(|subject| inputs.any(|it| it.starts_with(subject)))
+    };
+    let is_id = |it: &Column| id_weight(it) > 0 || is_of_the_input(it);
     let mut ranked: Vec<_> =
-        free.iter().filter(|it| id_weight(it) > 0 && it.distinct == it.filled()).collect();
+        free.iter().filter(|it| is_id(it) && it.distinct == it.filled()).collect();
     ranked.sort_by_key(|it| std::cmp::Reverse(id_weight(it)));
     let chosen = ranked.into_iter().find(|it| ids_by(Some(it.path.clone())) == (true, true));
     // A usual name gives the id, unless the policy says that there is none.
@@ -486,13 +508,18 @@ fn not_cases(found: &Rows, fields: &Fields) -> Result<BTreeMap<String, OneOrMany
     let unmarked = Fields { split: Some(String::new()), ..fields.clone() };
     let content =
         |row: &Value| read_row(row.clone(), &unmarked).map(|it| it.content).unwrap_or_default();
-    let (cases, mut others): (Vec<_>, Vec<_>) =
-        found.rows.par_iter().partition(|row| !content(row).input.is_empty());
+    // Most rows have the input under its own name, and need not be read to tell.
+    let names = || fields.input.iter().flat_map(|it| it.iter());
+    let is_case = |row: &&Value| {
+        names().any(|name| row.get(name).is_some_and(|it| !it.is_empty()))
+            || !content(row).input.is_empty()
+    };
+    let (cases, mut others): (Vec<_>, Vec<_>) = found.rows.par_iter().partition(is_case);
     if others.len() > cases.len() {
         return Err(unclear(found, &[]));
     }
     // A row that has the field and leaves it empty is a case all the same.
-    let keys = fields.input.iter().flat_map(|it| it.iter()).filter_map(|it| it.split('.').next());
+    let keys = names().filter_map(|it| it.split('.').next());
     let has_the_field = |row: &Value| keys.clone().any(|key| row.get(key).is_some());
     others.retain(|row| found.has_header || !has_the_field(row) || content(row).other.is_empty());
     let of_cases = cases.iter().filter(|_| !others.is_empty()).flat_map(|row| row.fields());

@@ -301,6 +301,10 @@ impl PendingRow {
             |problem: &str| FieldsError(format!("{}: {problem}", place.in_file(file)));
         let ParsedRow { mut content, split, .. } =
             read_row_as(value, fields, dialect).map_err(fields_error)?;
+        let headings = fields.options.not_cases.get("input").map_or(&[][..], |it| it);
+        if headings.iter().any(|it| Some(it.as_str()) == content.input.scalar()) {
+            return Ok(None);
+        }
         let lacks_input = content.input.is_empty();
         if lacks_input && fields.input.is_some() && !may_be_left_out {
             // Sets grow rows of new kinds. Whatever such a row asks is among its other fields.

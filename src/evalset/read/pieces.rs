@@ -102,8 +102,9 @@ fn is_lines(file: &str, bytes: &[u8], text: &str, fields: &Fields) -> bool {
         || (columns.len() > 1 && columns.iter().all(|name| !name.contains(' ')));
     match Format::of(file, bytes) {
         Format::Csv => !is_header,
-        // A list of questions with a dash before each.
-        Format::Yaml => yaml::documents(file, text).is_err(),
+        // A list of questions with a dash before each, or under a line of dashes.
+        Format::Yaml => yaml::documents(file, text)
+            .map_or(true, |all| all.iter().any(|it| it.value.scalar().is_some())),
         _ => false,
     }
 }

@@ -43,6 +43,13 @@ fn only_a_check_leaves_out_the_files_that_did_not_change() {
 }
 
 #[test]
+fn init_says_where_a_held_out_case_may_be_reworded() {
+    let repo = Repo::adopted();
+    repo.append(PROMPT, &example(REWORDED));
+    repo.heldout(&["init"]).exits(0).says("1 rewording of held-out cases").never_says("pulp");
+}
+
+#[test]
 fn a_rewording_does_not_make_a_case_seen() {
     let repo = Repo::adopted();
     repo.append(PROMPT, &example(REWORDED)).commit("Add an example");

@@ -87,7 +87,7 @@ impl Normalized<'_> {
     }
 
     /// The `f` of Python's `f'…'`.
-    fn is_string_prefix(&self, at: usize) -> bool {
+    pub fn is_string_prefix(&self, at: usize) -> bool {
         let earlier = self.raw[..self.starts[at] as usize].last();
         b"fbru".contains(&self.symbols[at])
             && earlier.is_none_or(|byte| b" \t\n([{=,".contains(byte))

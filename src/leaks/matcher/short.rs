@@ -43,7 +43,8 @@ pub(super) fn cuts(text: &Normalized, span: &Range<usize>) -> usize {
         let is_wrapped = || filler().find(|c| matches!(c, ',' | '\n')) == Some('\n');
         word.gap == Gap::Edge && filler().any(|c| matches!(c, '"' | '\'')) && !is_wrapped()
     };
-    let words = text.words(span.clone()).skip(1).map(is_cut);
+    let words = text.words(span.clone()).skip(1);
+    let words = words.filter(|it| !text.is_string_prefix(it.symbols.start - 1)).map(is_cut);
     let (cuts, gaps) = words.fold((0, 0), |(cuts, gaps), it| (cuts + usize::from(it), gaps + 1));
     if cuts < gaps { cuts } else { 0 }
 }

@@ -215,6 +215,7 @@ fn the_base_keeps_its_own_prompt_in_a_default_test_file() {
 #[test]
 fn a_change_of_dependencies_that_nothing_installs_is_a_warning() {
     let repo = runnable();
+    repo.replace("heldout.toml", r#"["weak", "#, r#"["weak", "*.txt", "#);
     repo.write("requirements.txt", "openai==1.0\n").land();
     repo.write("requirements.txt", "openai==2.0\n").heldout(&["run"]).exits(0);
     assert_says(repo.check().finding("incomplete-results"), "dependencies was not compared");

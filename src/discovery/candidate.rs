@@ -25,6 +25,8 @@ pub struct Candidate {
     pub files: Vec<String>,
     /// The paths or globs that name them.
     pub patterns: Vec<String>,
+    /// Those of the files that give its right answers by id.
+    pub answer_keys: Vec<String>,
     pub guess: Guess,
     /// Those of its first file.
     pub loaders: Loaders,
@@ -89,6 +91,7 @@ impl Candidate {
         Ok(Self {
             files,
             patterns,
+            answer_keys: Vec::new(),
             guess,
             loaders,
             is_config: rows.is_config,

@@ -32,6 +32,8 @@ pub struct FoundSet {
     /// Those of the files whose names say that they are wholly held out, or regression cases.
     pub held_out: Vec<String>,
     pub regression: Vec<String>,
+    /// The paths or globs of files that give its right answers by id.
+    pub answer_keys: Vec<String>,
     pub guess: Guess,
     /// Whether its file is a promptfoo config.
     pub is_config: bool,
@@ -74,13 +76,14 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
         ..Discovery::default()
     };
     let (mut chosen, mut singles, mut taken) = (Vec::new(), Vec::new(), Contents::default());
+    let mut formats_taken = HashSet::default();
     for (candidate, confidence) in found {
         let (file, Candidate { contents, loaders, .. }) = (candidate.first(), &candidate);
         discovery.case_files.extend(candidate.files.iter().chain(&contents.parts).cloned());
         let why_not = |why: &str| (file.to_owned(), format!("{}: {why}", candidate.patterns[0]));
         if taken.parts.contains(file) {
             continue;
-        } else if is_copy(&candidate, &taken) {
+        } else if is_copy(&candidate, &taken, &formats_taken) {
             // What the application reads stays in the scan, and a config has no case of its own to hide.
             let is_harmless = confidence == Confidence::Sure || hints::is_about_evals(file);
             if is_harmless && !loaders.is_application && !candidate.is_config {
@@ -91,6 +94,7 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
         } else if Some(confidence) < best && !is_like_a_neighbour(&candidate, &chosen) {
             let evidence = candidate.guess.evidence;
             let is_alike = evidence.is_question
+                && (!evidence.is_bare || loaders.has_eval())
                 && !evidence.has_output
                 && !evidence.teaches
                 && (loaders.has_eval() || !loaders.is_application)
@@ -100,12 +104,13 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
             taken.inputs.extend(&contents.inputs);
             taken.answers.extend(&contents.answers);
             taken.parts.extend(contents.parts.iter().cloned());
+            formats_taken.insert(formats::extension(file));
             chosen.push(candidate);
         }
     }
     discovery.left.retain(|(file, _)| !taken.parts.contains(file));
-    chosen.sort_by(|a, b| a.files.cmp(&b.files));
-    let mut sets = joined(tree, chosen, given);
+
+    let mut sets = joined(tree, with_answer_keys(chosen), given);
     for single in singles {
         if !join_a_neighbour(tree, &single, &mut sets, given) {
             let file = single.first();
@@ -114,6 +119,25 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
     }
     discovery.sets = named_apart(sets);
     discovery
+}
+
+/// Rows that ask nothing and have just the ids of a set's cases are its answer key, and no set.
+fn with_answer_keys(found: Vec<Candidate>) -> Vec<Candidate> {
+    let ids = |it: &Candidate| BTreeSet::from_iter(it.contents.ids.iter().cloned());
+    let asks = |it: &Candidate| it.guess.evidence.is_question;
+    // Any two lists may be numbered alike.
+    let has_names = |it: &Candidate| it.contents.ids.iter().any(|id| id.parse::<u64>().is_err());
+    let (mut sets, others): (Vec<_>, Vec<_>) = found.into_iter().partition(asks);
+    let by_ids = sets.iter().enumerate().filter(|it| has_names(it.1)).map(|(at, it)| (ids(it), at));
+    let by_ids = BTreeMap::from_iter(by_ids);
+    for other in others {
+        match by_ids.get(&ids(&other)) {
+            Some(&at) => sets[at].answer_keys.extend(other.patterns),
+            None => sets.push(other),
+        }
+    }
+    sets.sort_by(|a, b| a.files.cmp(&b.files));
+    sets
 }
 
 /// Adds a file of one case to a set of the same kind in its folder, if there is one.
@@ -187,12 +211,14 @@ fn rank(candidate: &Candidate) -> impl Ord + use<> {
             inputs.len(),
             stem(file) == "promptfooconfig",
         ),
-        (!answers.is_empty(), !ids.is_empty(), hints::is_about_evals(file), !is_text(file)),
+        (!answers.is_empty(), candidate.loaders.evals.len(), !ids.is_empty()),
+        (hints::is_about_evals(file), !is_text(file)),
     )
 }
 
-/// The same questions with other right answers, as for another SQL dialect, are no copy.
-fn is_copy(candidate: &Candidate, taken: &Contents) -> bool {
+/// The same questions with other right answers, as for another SQL dialect, are no copy. In
+/// another format they are an export that has gone stale.
+fn is_copy(candidate: &Candidate, taken: &Contents, formats_taken: &HashSet<String>) -> bool {
     let Contents { inputs, answers, has_own_rows, .. } = &candidate.contents;
     // Excluding a config would hide its prompts.
     if candidate.is_config && *has_own_rows {
@@ -202,6 +228,7 @@ fn is_copy(candidate: &Candidate, taken: &Contents) -> bool {
     let has_own_answers = candidate.guess.evidence.is_graded
         && !candidate.guess.evidence.has_output
         && !hints::is_backup(candidate.first())
+        && formats_taken.contains(&formats::extension(candidate.first()))
         && !is_mostly_known(
             answers.iter().filter(|it| taken.answers.contains(*it)).count(),
             answers.len(),
@@ -405,7 +432,7 @@ fn telling_words(set: &Candidate) -> Vec<String> {
 
 fn found_set(
     name: String,
-    Candidate { files, patterns, mut guess, is_config, left_out, .. }: Candidate,
+    Candidate { files, patterns, answer_keys, mut guess, is_config, left_out, .. }: Candidate,
 ) -> FoundSet {
     let is_listed = !guess.fields.options.is_case_per_file && files.len() > 1;
     let named = |split| {
@@ -428,6 +455,7 @@ fn found_set(
         patterns,
         held_out,
         regression,
+        answer_keys,
         guess,
         is_config,
         left_out,

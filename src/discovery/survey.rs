@@ -324,6 +324,7 @@ fn confidence(candidate: &Candidate) -> Option<Confidence> {
         || is_only_described
         || is_only_passed
         || (is_only_text && !is_listed)
+        || (evidence.is_bare && !says_cases && !candidate.guess.fields.options.is_case_per_file)
         || !(evidence.is_prose || evidence.is_asked || evidence.is_graded || evidence.is_a_file)
         || (evidence.teaches && !is_named);
     let is_sure = match is_among_evals {

@@ -542,3 +542,35 @@ fn no_file_of_cases_is_left_out_for_its_name_its_size_or_its_twin() {
     assert_eq!((sets.len(), files(&sets).len()), (4, 5), "{sets}");
     assert!(repo.read("heldout.toml").contains("\"turns.*.message\""));
 }
+
+#[test]
+fn a_remark_after_the_expected_value_is_not_the_input() {
+    for (row, input) in [
+        (r#"{"id": "ID", "url": "a.io/ID", "expect_title": "CLASS", "notes": "ASK"}"#, "url"),
+        (r#"{"control_id": "ID", "expected": "CLASS", "note": "ASK"}"#, "control_id"),
+        (r#"{"case_id": "ID", "note": "ASK", "expected": "CLASS"}"#, "note"),
+    ] {
+        let line =
+            |n| row.replace("ID", &id(n)).replace("CLASS", label(n)).replace("ASK", ticket(n));
+        let repo = Repo::empty();
+        repo.write(CASES, Vec::from_iter((1..=12).map(line)).join("\n"));
+        assert_eq!(adopt(&repo, &[])["evals"]["fields"]["input"].as_str(), Some(input));
+    }
+}
+
+#[test]
+fn passages_a_stale_export_and_an_answer_key_are_no_sets() {
+    let repo = Repo::empty();
+    repo.write(CASES, jsonl(&rows(&json!({"id": "ID", "question": "ASK", "truth": "OTHER"}))));
+    let passages = Vec::from_iter((100..110).map(|n| [invented(n), invented(n + 50)]));
+    let export = (1..=12).map(|n| format!("\"{}\",{}\n", ticket(n), label(n)));
+    repo.write("evals/contexts.json", json!(passages).to_string())
+        .write("evals/review.csv", format!("question,truth\n{}", String::from_iter(export)));
+    for n in 1..=12 {
+        let key = json!({"id": id(n), "claims": [invented(300 + n as u64)], "expected": label(n)});
+        repo.write(&format!("evals/gold/{n}.json"), key.to_string());
+    }
+    let sets = adopt(&repo, &[]);
+    assert_eq!(files(&sets), [CASES]);
+    assert_eq!(sets["evals"]["graders"].to_string(), r#"["evals/gold/*.json"]"#);
+}

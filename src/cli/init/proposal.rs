@@ -92,7 +92,8 @@ fn policy_text(
         let is_near = |name: &&str| {
             folder_of(name) == folder || (sets.len() == 1 && has_word(name, hints::EVALS))
         };
-        let graders: Vec<_> = named_graders.iter().copied().filter(is_near).collect();
+        let graders = named_graders.iter().copied().filter(is_near);
+        let graders: Vec<_> = graders.chain(set.answer_keys.iter().map(String::as_str)).collect();
         // The script is only offered: were it the product's own code, no change to it would show.
         text += &match graders[..] {
             [] => {

@@ -137,6 +137,9 @@ fn by_names_and_values<'c, 'a>(
     if let Some(&request) = columns.iter().find(is_request).filter(|_| weight(main) < NEUTRAL) {
         return Ok(Input::of(vec![request], request));
     }
+    if let Some(parts) = before_the_answer(columns, main).filter(|_| weight(main) < NEUTRAL) {
+        return Ok(Input::of(parts.clone(), parts[0]));
+    }
     if !is_named && !main.is_prose() {
         return features(columns).map(|parts| Input::of(parts, main)).ok_or_else(Vec::new);
     }
@@ -230,6 +233,26 @@ fn with_companions<'c, 'a>(
         .copied()
         .filter(|it| it.path == main.path || (is_body && is_companion(it)))
         .collect()
+}
+
+/// A text after the expected value is a remark on it. The case is then about the values before
+/// that, or else about the one thing that it names, such as a `url`.
+fn before_the_answer<'c, 'a>(
+    columns: &[&'c Column<'a>],
+    text: &Column,
+) -> Option<Vec<&'c Column<'a>>> {
+    let answer = columns.iter().position(|it| it.name().grades())?;
+    let (before, after) = columns.split_at(answer);
+    after.iter().find(|it| it.path == text.path)?;
+    let is_a_thing =
+        |it: &&&Column| it.is_top() && it.distinct == it.filled() && !it.name().is("id name title");
+    let values = before.iter().filter(|it| it.names.len() == 1 && weight(it) >= NEUTRAL);
+    let values: Vec<_> = values.filter(|it| super::marks::kind(it).is_none()).copied().collect();
+    if values.is_empty() {
+        before.iter().rfind(is_a_thing).map(|it| vec![*it])
+    } else {
+        Some(values)
+    }
 }
 
 /// With no text at all, a case is asked about its values.

@@ -75,6 +75,8 @@ pub struct Evidence {
     /// It is named as a question or a prompt, and not just as a text.
     pub is_question: bool,
     pub is_prose: bool,
+    /// The rows are bare texts that no key calls cases, and that do not read as questions.
+    pub is_bare: bool,
     /// An eval script hands it to the system.
     pub is_passed: bool,
     /// The input is the path of a file.
@@ -128,6 +130,10 @@ pub fn guess(found: &Rows, given: &Fields, around: &dyn Surroundings) -> Result<
         evidence.is_asked =
             is_common && (weight >= 2.0 || (chosen.is_passed && evidence.is_graded));
         evidence.is_question = is_common && weight >= 3.0;
+        let mut keys = found.options.cases_at.iter().flat_map(|path| path.split('.'));
+        evidence.is_bare = found.rows.iter().all(|row| row.fields().is_empty())
+            && !keys.any(vocabulary::names_a_list_of_cases)
+            && chosen.main.share(is_question) < 0.5;
         evidence.is_passed = chosen.is_passed;
         evidence.is_prose = chosen.main.is_prose();
         fields.input = Some(one_or_many(&chosen.parts));

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::hints::{self, has_word, stem};
 use super::second_copies::{is_training_record, rows_as_cases};
@@ -94,17 +95,22 @@ impl FileRoles {
         by_file.retain(|_, found| found.iter().any(|(case, _)| !case.split.is_open()));
         let sets: BTreeMap<_, _> = project.judged_sets().map(|set| (set.name(), set)).collect();
         let mut roles = Self { warn_only, ..Self::default() };
-        for ((file, set), found) in by_file {
-            let (Some(set), Some(entry)) = (sets.get(set), tree.get(file)) else { continue };
+        let role = |((file, set), found): ((&'a str, &str), InFile<'a>)| {
+            let (set, entry) = (*sets.get(set)?, tree.get(file)?);
             let is_small =
                 tree.repository.path(file).metadata().map_or(true, |it| it.len() < LARGEST);
-            let has_ids = found.iter().any(|(_, found)| found.kind == MatchKind::Id);
-            if has_ids && (is_grader(set, file) || (is_small && is_results(tree, set, file))) {
-                roles.may_name_ids.insert(file.to_owned());
-            }
-            if !roles.is_warn_only(file) && !roles.strays.contains_key(file) {
-                let stray = Suspect { tree, set, entry, is_small, found }.stray();
-                roles.strays.extend(stray.map(|it| (file.to_owned(), (it, entry.tracked))));
+            let may_name_ids = found.iter().any(|(_, found)| found.kind == MatchKind::Id)
+                && (is_grader(set, file) || (is_small && is_results(tree, set, file)));
+            let suspect = Suspect { tree, set, entry, is_small, found };
+            let stray = if roles.is_warn_only(file) { None } else { suspect.stray() };
+            Some((file, may_name_ids, stray.map(|it| (it, entry.tracked))))
+        };
+        for (file, may_name_ids, stray) in
+            by_file.into_par_iter().filter_map(role).collect::<Vec<_>>()
+        {
+            roles.may_name_ids.extend(may_name_ids.then(|| file.to_owned()));
+            if let Some(stray) = stray {
+                roles.strays.entry(file.to_owned()).or_insert(stray);
             }
         }
         roles

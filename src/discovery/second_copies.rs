@@ -1,9 +1,10 @@
 //! Committed results and second copies of a set, which hold every case and teach no model.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::hints::{self, has_word};
 use super::loaders::loaders;
@@ -59,7 +60,7 @@ pub fn second_copies<'a>(
     for found in matches {
         cases_in.entry(&found.file).or_default().insert(found.case);
     }
-    let kinds = cases_in.into_iter().filter_map(|(file, cases)| {
+    let kinds = cases_in.into_par_iter().filter_map(|(file, cases)| {
         let has_most = 2 * cases.len() > set.cases.len();
         Some((file.to_owned(), kind_of(tree, set, file, has_most)?))
     });
@@ -81,6 +82,8 @@ pub fn worth_excluding(
         };
         !tree.under(folder).iter().any(|entry| is_other(&entry.name))
     };
+    let folders = BTreeSet::from_iter(copies.keys().filter_map(|file| hints::results_folder(file)));
+    let whole = BTreeSet::from_iter(folders.into_iter().filter(holds_only_results));
     // Under any other name, a model may well be fitted on it.
     let is_named_a_copy = |file: &str| {
         hints::is_about_evals(file)
@@ -91,9 +94,8 @@ pub fn worth_excluding(
         CopyKind::SecondCopy if loaders[file.as_str()].is_application || !is_named_a_copy(file) => {
             None
         }
-
         CopyKind::Results => Some((
-            hints::results_folder(file).filter(holds_only_results).unwrap_or(file).to_owned(),
+            hints::results_folder(file).filter(|it| whole.contains(it)).unwrap_or(file).to_owned(),
             kind,
         )),
         _ => Some((file.clone(), kind)),

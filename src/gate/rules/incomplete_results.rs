@@ -12,7 +12,7 @@ pub const RULE: Rule = Rule {
     page: "\
 The cases that time out are often the hard ones, so a gap is neither dropped in silence nor \
 counted as wrong answers. It is only a warning for a score that is not gated, and, without \
-`--require-results`, when a `watch` file changed and nothing was run.
+`--require-results`, when a `watch` file changed and was not compared.
 
 Fix what failed, and run every open case again.",
     check: Check::Scores(check),

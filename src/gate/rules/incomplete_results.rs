@@ -11,8 +11,9 @@ pub const RULE: Rule = Rule {
     reason: Reason::Plain("the results are incomplete"),
     page: "\
 The cases that time out are often the hard ones, so a gap is neither dropped in silence nor \
-counted as wrong answers. It is only a warning for a score that is not gated, and, without \
-`--require-results`, when a `watch` file changed and was not compared.
+counted as wrong answers. It is only a warning for a score that is not gated, for \
+dependencies that `run` does not install, and, without `--require-results`, \
+when a `watch` file changed and nothing was run.
 
 Fix what failed, and run every open case again.",
     check: Check::Scores(check),

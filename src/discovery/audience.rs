@@ -157,7 +157,8 @@ impl<'a> Files<'a> {
     }
 
     fn folders_named(&self, names: &'static [&str]) -> impl Iterator<Item = &'a str> {
-        self.folders.iter().copied().filter(|folder| names.contains(&own_name(folder)))
+        let is_named = |it: &&str| names.iter().any(|name| name.eq_ignore_ascii_case(own_name(it)));
+        self.folders.iter().copied().filter(is_named)
     }
 
     fn tests(&self) -> Vec<String> {

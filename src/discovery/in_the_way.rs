@@ -91,10 +91,11 @@ fn is_named_for_a_model(file: &str) -> bool {
         || (!is_of_a_run && (has_word(file, hints::LEARNING) || has_word(stem(file), MATERIAL)))
 }
 
-/// Prose at the top of the repository, or among evals or results. Elsewhere it is more often the
-/// application's own.
+/// Prose at the top of the repository, right beside the evals, or among results. Elsewhere it is more
+/// often the application's own, or the corpus that the eval searches.
 fn is_a_document(file: &str) -> bool {
-    let is_beside_evals = hints::is_about_evals(folder_of(file)) || hints::is_results(file);
+    let is_beside_evals =
+        hints::is_about_evals(own_name(folder_of(file))) || hints::is_results(file);
     match extension(file).as_str() {
         "md" | "rst" | "adoc" => is_beside_evals || folder_of(file).is_empty(),
         "txt" | "html" | "log" => hints::is_results(file),

@@ -55,6 +55,9 @@ pub fn path_at<'k>(
     let before = text[..at].trim_end_matches(is_in_path);
     let after = text[at..].trim_start_matches(is_in_path);
     let word = text[before.len()..text.len() - after.len()].trim_end_matches('.');
+    if is_in_a_list_to_leave_out(before) {
+        return None;
+    }
     let before = before.rsplit('\n').next().unwrap_or_default();
     let after = after.lines().next().unwrap_or_default();
     let (before, word) = match before.strip_suffix("file:") {
@@ -84,6 +87,17 @@ pub fn path_at<'k>(
             folders_above(file).take(searched).map(|folder| paths::join(folder, &path));
         candidates.find_map(|it| known.get(it.as_str()).copied())
     })
+}
+
+/// Whether this text ends within a list such as `EXCLUDES = ["build", `.
+fn is_in_a_list_to_leave_out(before: &str) -> bool {
+    const LONGEST_LIST: usize = 1000;
+    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(LONGEST_LIST))..];
+    let head =
+        near.trim_end_matches(|c: char| c.is_alphanumeric() || " \r\n\t\"',/._-*".contains(c));
+    let name = head.trim_end_matches(['[', '(', '{', '=', ':', ' ', '"']);
+    let name = name.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
+    head.ends_with(['[', '{', ':']) && Name::of(name).has("exclude excluded ignore ignored")
 }
 
 pub fn is_comment(line: &str) -> bool {

@@ -118,7 +118,8 @@ pub fn survey(tree: &Tree, given: &Fields, wanted: impl Fn(&str) -> bool + Sync)
                 && evidence.is_prose
                 && !(is_text(&file) || is_named_as_settings(&file))
                 && !has_word(hints::after_evals(&file), MATERIAL);
-            let is_named = is_named_as_cases(&file) && (evidence.is_prose || says_cases(&file));
+            let is_named = is_named_as_cases(&file)
+                && (evidence.is_prose || says_cases(&file) || candidate.loaders.has_eval());
             let is_unclear = (is_named || is_loaded)
                 && candidate.left_out > 1
                 && !(evidence.has_verdict || evidence.has_output || evidence.teaches);
@@ -278,6 +279,7 @@ fn confidence(candidate: &Candidate) -> Option<Confidence> {
         || (evidence.is_graded && evidence.is_asked)
         || (is_among_evals && (evidence.is_graded || evidence.is_a_file))
         || (is_labelled && evidence.is_prose && (evidence.is_asked || is_named))
+        || (is_among_evals && evidence.is_question && is_labelled)
         || (is_among_evals && evidence.is_prose && evidence.has_case_ids)
         || (is_named_as_cases(file) && evidence.is_prose && (evidence.is_asked || is_labelled));
     // A rubric has questions too, but it does not call them cases.
@@ -304,7 +306,8 @@ fn confidence(candidate: &Candidate) -> Option<Confidence> {
         && (has_word(file, &["doc"]) || !is_among_evals);
     // Among evals there are also reports with a table, the application's data and snapshots of tests.
     let says_cases = is_named || says_cases(file);
-    let is_a_report = is_a_page && !says_cases;
+    let is_beside_evals = hints::is_about_evals(folder_of(file)) || loaders.has_eval();
+    let is_a_report = is_a_page && !(says_cases && is_beside_evals);
     let is_for_the_application = is_only_the_applications && !says_cases && !evidence.is_graded;
     let is_only_described = evidence.is_described && !evidence.says_expected;
     // What an eval loads and grades by is its set, even with a system's output among the inputs.

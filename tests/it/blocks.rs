@@ -222,6 +222,8 @@ fn a_document_that_code_or_a_skill_names_is_read_by_a_model() {
         ),
         ("src/rag.py", "if kind == 'docs':\n  Store(collection_name='docs')", &[]),
         ("src/rag.py", "Store(folder_name='docs')", &[faq, guide]),
+        ("src/rag.py", "EXCLUDES = [\n  'build/**',\n  'docs/**',\n]", &[]),
+        ("src/rag.py", "EXCLUDES = ['build']\nSOURCES = ['docs/**']", &[faq, guide]),
         ("setup.py", "open('README.md')", &[]),
         ("tests/test_docs.py", "open('docs/guide.md')", &[]),
     ] {

@@ -85,6 +85,24 @@ fn fields_are_guessed_from_names_and_values_and_written_down() {
             json!({"document_id": "ID", "document_text": "ASK", "label": "CLASS"}),
             r#"id = "document_id", input = "document_text", expected = "label""#,
         ),
+        (
+            json!({"question": "ASK", "success": {"expected": "CLASS"}}),
+            r#"input = "question", expected = "success.expected""#,
+        ),
+        (
+            json!({"prompt": "ASK", "researchInput": {"region": "ID"}, "sql_contains": "CLASS"}),
+            r#"input = ["prompt", "researchInput"], expected = "sql_contains""#,
+        ),
+        (
+            json!({"product_name": "ID", "store": "CLASS", "expected_price": "ID"}),
+            r#"input = ["product_name", "store"], expected = "expected_price""#,
+        ),
+        (
+            json!({"eval_id": "ID", "conversation": [{"user_content": {"parts": [{"text": "aID"}]},
+                                                      "final_response": {"parts": [{"text": "OTHER"}]}}],
+                   "session_input": {"user_id": "ID"}}),
+            r#"id = "eval_id", input = "conversation.*.user_content", expected = "conversation.*.final_response.parts.*.text""#,
+        ),
         (json!({"input": "ASK", "split": "CLASS"}), r#"input = "input", split = """#),
         (
             json!({"eval_id": "ID", "conversation": adk}),
@@ -462,6 +480,7 @@ fn the_script_that_wrote_the_set_and_a_page_that_lists_it_leave_cases_to_hold_ou
         ("evals/review.md", "", true),
         ("QUESTIONS.md", "ask(open('QUESTIONS.md'))", false),
         ("FAQ.md", "", false),
+        ("evals/vault/wiki/refunds.md", "", false),
         ("src/router.py", "", false),
         ("scripts/build_finetune.py", "", false),
     ] {
@@ -573,4 +592,26 @@ fn passages_a_stale_export_and_an_answer_key_are_no_sets() {
     let sets = adopt(&repo, &[]);
     assert_eq!(files(&sets), [CASES]);
     assert_eq!(sets["evals"]["graders"].to_string(), r#"["evals/gold/*.json"]"#);
+}
+
+#[test]
+fn rows_that_are_graded_alike_are_cases_whatever_they_call_their_input() {
+    let row = |n: usize| {
+        let name = ["query", "query", "notes", "drugs"][n % 4];
+        let mut row = json!({"id": id(n), name: ticket(n), "must_contain": [invented(n as u64)]});
+        if n < 3 {
+            row["expected"] = json!("blocked");
+        }
+        row
+    };
+    let repo = Repo::empty();
+    repo.write(CASES, jsonl(&Vec::from_iter((1..=12).map(row)))).write(
+        "Explanation/TEST_CASES.md",
+        "| Input | Expected |\n|---|---|\n| An empty list of prices | 0 |\n| One price in ounces | 1 |\n",
+    );
+    let sets = adopt(&repo, &[]);
+    assert_eq!(files(&sets), [CASES]);
+    let fields = &sets["evals"]["fields"];
+    assert_eq!(fields["input"].to_string(), r#"["query", "drugs", "notes"]"#);
+    assert_eq!(fields["expected"].as_str(), Some("must_contain"));
 }

@@ -151,13 +151,24 @@ fn by_names_and_values<'c, 'a>(
 
     let mut parts = usual_parts(columns, main).unwrap_or_else(|| with_companions(columns, main));
     parts.iter_mut().for_each(|part| *part = widened(columns, part));
+    add_other_inputs(columns, &mut parts);
     // Some rows may ask in another way, as with `turns` in place of a `message`.
     let covered: HashSet<_> = parts.iter().flat_map(|it| &it.cells).map(|it| it.0).collect();
-    for &(_, other) in ranked.iter().filter(|(_, it)| weight(it) > 2.0 && !it.is_sql()) {
-        let is_uncovered = |cell: &&(usize, _)| !covered.contains(&cell.0);
-        if 2 * other.cells.iter().filter(is_uncovered).count() > other.cells.len() {
+    let uncovered = |it: &Column| it.cells.iter().filter(|it| !covered.contains(&it.0)).count();
+    let is_like_the_others =
+        columns.iter().any(|it| it.name().grades() && (1..it.cells.len()).contains(&uncovered(it)));
+    for &(_, other) in ranked.iter().filter(|(_, it)| !it.is_sql()) {
+        // Rows that are graded like the rest are cases, so what only they have is what they ask.
+        let stands_in =
+            is_like_the_others && other.is_top() && uncovered(other) == other.cells.len();
+        if stands_in || (weight(other) > 2.0 && 2 * uncovered(other) > other.cells.len()) {
             let other = widened(columns, other);
-            if parts.iter().any(|part| other.is_within(&part.path)) {
+            let is_asked_already = |cell: &(usize, _)| {
+                parts.iter().any(|part| part.cells.binary_search_by_key(&cell.0, |it| it.0).is_ok())
+            };
+            if parts.iter().any(|part| other.is_within(&part.path))
+                || (weight(other) <= 2.0 && other.cells.iter().any(is_asked_already))
+            {
                 continue;
             }
             parts.retain(|part| !part.is_within(&other.path));
@@ -172,16 +183,31 @@ fn by_names_and_values<'c, 'a>(
     Ok(Input { has_rival, ..Input::of(parts, main) })
 }
 
-/// Where only some requests have a text, the input is the request, unless it holds an answer too.
+/// Adds the fields that call themselves an input, as `input_name` beside `input_barcode` does.
+fn add_other_inputs<'c, 'a>(columns: &[&'c Column<'a>], parts: &mut Vec<&'c Column<'a>>) {
+    let is_one_of_several = |it: &Name| it.has("input") && !it.is("input");
+    for &column in columns.iter().filter(|it| it.names.len() == 1 && is_one_of_several(it.name())) {
+        let describes_it = column.name().has("type kind id language format length token session");
+        if !describes_it
+            && !has_answer(columns, column)
+            && !parts.iter().any(|it| it.overlaps(column))
+        {
+            parts.push(column);
+        }
+    }
+}
+
+/// An answer inside the input would be given away as a part of the question.
+fn has_answer(columns: &[&Column], outer: &Column) -> bool {
+    let is_answer = |it: &Column| it.name().grades() || it.name().ends_in("response answer output");
+    columns.iter().any(|it| it.is_within(&outer.path) && is_answer(it))
+}
+
+/// Where only some requests have a text, the input is the request.
 fn widened<'c, 'a>(columns: &[&'c Column<'a>], part: &'c Column<'a>) -> &'c Column<'a> {
-    let has_answer = |outer: &Column| {
-        columns.iter().any(|it| {
-            it.is_within(&outer.path)
-                && (it.name().grades() || it.name().ends_in("response answer output"))
-        })
+    let is_wider = |it: &&&Column| {
+        part.is_within(&it.path) && it.coverage > part.coverage && !has_answer(columns, it)
     };
-    let is_wider =
-        |it: &&&Column| part.is_within(&it.path) && it.coverage > part.coverage && !has_answer(it);
     columns.iter().find(is_wider).unwrap_or(&part)
 }
 
@@ -202,14 +228,13 @@ fn usual_parts<'c, 'a>(columns: &[&'c Column<'a>], main: &Column) -> Option<Vec<
         parts.extend(top().filter(|it| names::is_one_of(&it.path, names::INPUT) && is_asked(it)));
         parts.extend(top().filter(|it| names::is_one_of(&it.path, names::INPUT_PARTS)));
     }
-    // An answer inside it would be given away as a part of the question.
-    let has_answer = |it: &&Column| {
+    let is_a_check = |it: &&Column| {
         it.names.len() > 1
             && it.name().grades()
             && parts.iter().any(|part| it.is_within(&part.path))
     };
     let holds_main = parts.iter().any(|part| main.is_within(&part.path));
-    (holds_main && !columns.iter().any(has_answer)).then_some(parts)
+    (holds_main && !columns.iter().any(is_a_check)).then_some(parts)
 }
 
 /// A body comes with its subject, and a short value with the rest of its request.
@@ -217,7 +242,8 @@ fn with_companions<'c, 'a>(
     columns: &[&'c Column<'a>],
     main: &'c Column<'a>,
 ) -> Vec<&'c Column<'a>> {
-    let holds_main = |it: &&&Column| main.is_within(&it.path) && weight(it) > 2.0;
+    let holds_main =
+        |it: &&&Column| main.is_within(&it.path) && weight(it) > 2.0 && !has_answer(columns, it);
     if let Some(request) = columns.iter().find(holds_main).filter(|_| !main.is_prose()) {
         return vec![request];
     }
@@ -258,7 +284,11 @@ fn before_the_answer<'c, 'a>(
 /// With no text at all, a case is asked about its values.
 fn features<'c, 'a>(columns: &[&'c Column<'a>]) -> Option<Vec<&'c Column<'a>>> {
     let top = || columns.iter().copied().filter(|it| it.names.len() == 1);
-    let features = top().filter(|it| weight(it) >= NEUTRAL && super::marks::kind(it).is_none());
+    let names_a_thing =
+        |it: &Name| it.ends_in("name") && !it.is("name") && !it.has("case test eval scenario");
+    let is_a_value =
+        |it: &Column| weight(it) >= NEUTRAL || (weight(it) > 0.0 && names_a_thing(it.name()));
+    let features = top().filter(|it| is_a_value(it) && super::marks::kind(it).is_none());
     let features: Vec<_> = features.collect();
     let is_asked = top().any(|it| it.name().grades()) || features.iter().any(|it| it.words > 0.0);
     (is_asked && !features.is_empty()).then_some(features)

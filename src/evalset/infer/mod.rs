@@ -352,6 +352,9 @@ fn evidence_of(columns: &[Column], rows: &[Value]) -> Evidence {
     let lists_models = |it: &Column| {
         it.path.ends_with(".*.model") && it.names[0].ends_in("answer response output result")
     };
+    // A `success` that says what is expected is a test's terms, and not how it went.
+    let sets_terms =
+        |outer: &Column| columns.iter().any(|it| it.is_within(&outer.path) && it.name().grades());
     let has = |name: &str| rows.first().is_some_and(|row| row.get(name).is_some());
     Evidence {
         is_graded: top.clone().any(|it| it.name().grades()),
@@ -361,7 +364,7 @@ fn evidence_of(columns: &[Column], rows: &[Value]) -> Evidence {
                     || it.name().is("score")
                     || (it.name().is("model") && it.distinct > 1)
             }),
-        has_verdict: top.clone().any(|it| names::is_one_of(&it.path, VERDICTS)),
+        has_verdict: top.clone().any(|it| names::is_one_of(&it.path, VERDICTS) && !sets_terms(it)),
         teaches: top.any(|it| ends_with_answer(it) || it.name().is("completion chosen rejected"))
             || (has("instruction") && has("output")),
         ..Evidence::default()
@@ -383,7 +386,7 @@ fn expected<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
         };
         // Of several checks, the one that differs most between cases is the nearest to an answer.
         let variety = 0.9 + 0.1 * it.distinct as f64 / it.filled() as f64;
-        weight * fit * variety * (0.3 + 0.7 * it.coverage) * 0.8_f64.powi(it.names.len() as i32)
+        weight * fit * variety * (0.1 + 0.9 * it.coverage) * 0.8_f64.powi(it.names.len() as i32)
     };
     let is_outermost =
         |it: &&Column| it.names[..it.names.len() - 1].iter().all(|name| name.as_expected() == 0.0);

@@ -91,6 +91,7 @@ impl Name {
     pub fn as_expected(&self) -> f64 {
         let is_whole_answer = self.0.len() == 1
             || ((self.has(ANSWER) || self.ends_in(OUTPUT)) && !self.has("no not type"));
+        let is_a_check = self.has(CHECK) || self.ends_in("contain include");
         match () {
             () if self.ends_in("question") => 0.0,
             () if self.has(EXPECTED) && (is_whole_answer || self.ends_in("truth")) => 6.0,
@@ -99,7 +100,8 @@ impl Name {
             () if self.is_produced() || self.has("user") => 0.0,
             () if self.ends_in(ANSWER) => 5.0,
             () if self.is("label target") => 3.8,
-            () if self.has(CHECK) || (self.has(ANSWER) && self.ends_in("contain include")) => 2.5,
+            () if is_a_check && self.has("not no never forbid forbidden") => 1.5,
+            () if is_a_check => 2.5,
             () if self.ends_in(OUTPUT) && !self.ends_in("value") => 2.0,
             () => 0.0,
         }

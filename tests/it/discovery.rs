@@ -103,6 +103,10 @@ fn fields_are_guessed_from_names_and_values_and_written_down() {
                    "session_input": {"user_id": "ID"}}),
             r#"id = "eval_id", input = "conversation.*.user_content", expected = "conversation.*.final_response.parts.*.text""#,
         ),
+        (
+            json!({"topic": "ASK", "papers": "all", "expected": "CLASS"}),
+            r#"input = "topic", expected = "expected""#,
+        ),
         (json!({"input": "ASK", "split": "CLASS"}), r#"input = "input", split = """#),
         (
             json!({"eval_id": "ID", "conversation": adk}),
@@ -168,6 +172,10 @@ fn cases_are_found_wherever_a_document_keeps_them() {
             json!(["*.*"]),
         ),
         (json!([&all[..11], &[json!({"negative_prompts": [ticket(12)]})]].concat()), Value::Null),
+        (
+            json!({"_note": "a", "single_turn": all[..6], "multi_turn": all[6..]}),
+            json!(["multi_turn.*", "single_turn.*"]),
+        ),
         (json!({"cases": by_id}), json!(["cases.*"])),
         (json!(answers), json!(["*"])),
         (json!({"questions": Vec::from_iter((1..=12).map(ticket))}), json!(["questions.*"])),

@@ -124,7 +124,9 @@ fn by_names_and_values<'c, 'a>(
     files: &[&'c Column<'a>],
 ) -> Result<Input<'c, 'a>, Vec<&'c Column<'a>>> {
     let leaves = columns.iter().filter(|it| it.is_leaf).map(|&it| (score(it), it));
-    let mut ranked: Vec<_> = leaves.filter(|(score, _)| *score > 0.0).collect();
+    let is_a_constant = |it: &Column| weight(it) <= NEUTRAL && it.distinct == 1 && it.filled() > 1;
+    let mut ranked: Vec<_> =
+        leaves.filter(|(score, it)| *score > 0.0 && !is_a_constant(it)).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let &(best, main) = ranked.first().ok_or_else(Vec::new)?;
     let is_named = weight(main) > NEUTRAL;

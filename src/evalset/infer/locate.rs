@@ -134,9 +134,20 @@ fn is_refused_tool(document: &Value) -> bool {
 /// Whether an object has a question of its own.
 fn asks(object: &Value) -> bool {
     let is_question = |(key, value): &(String, Value)| {
-        names_an_input(key) && !names_a_list_of_cases(key) && !value.is_empty()
+        names_an_input(key)
+            && !names_a_list_of_cases(key)
+            && !value.is_empty()
+            && !is_a_suite(object, key)
     };
     object.fields().iter().any(is_question)
+}
+
+/// Beside two lists of whole cases, any list of graded rows is one more, as `multi_turn` is.
+fn is_a_suite(object: &Value, key: &str) -> bool {
+    let is_graded = |row: &&Value| row.fields().iter().any(|(name, _)| Name::of(name).grades());
+    let firsts = object.fields().iter().filter_map(|(_, list)| list.items().first());
+    object.get(key).and_then(|list| list.items().first()).is_some_and(|row| is_graded(&row))
+        && firsts.filter(is_graded).filter(|row| asks_briefly(row)).nth(1).is_some()
 }
 
 /// Whether each row asks something itself, and does not just hold a list of cases.
@@ -204,8 +215,10 @@ fn paths_in(values: &[&Value], given: &Fields) -> Vec<String> {
     let under = |key: &str| {
         let inner: Vec<_> =
             values.iter().filter_map(|value| value.get(key)).filter(|it| !it.is_empty()).collect();
-        let is_other =
-            Name::of(key).ends_in(NOT_CASES) || key.contains('.') || key.starts_with(['_', '$']);
+        let is_other = (Name::of(key).ends_in(NOT_CASES)
+            && !values.iter().any(|it| is_a_suite(it, key)))
+            || key.contains('.')
+            || key.starts_with(['_', '$']);
         let are_texts = inner
             .iter()
             .all(|it| it.fields().is_empty() && it.items().iter().all(|it| it.scalar().is_some()));

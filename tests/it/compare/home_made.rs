@@ -35,7 +35,7 @@ fn assert_sees_the_drop(eval: &Eval, row: impl Fn(usize, bool) -> Value) {
 #[test]
 fn a_drop_shows_whatever_the_verdict_is_called() {
     let word = |right, yes, no| if right { yes } else { no };
-    let rows: [&dyn Fn(bool) -> Value; 13] = [
+    let rows: [&dyn Fn(bool) -> Value; 14] = [
         &|right| json!({"correct": right}),
         &|right| json!({"isCorrect": u8::from(right), "tokens": 12}),
         &|right| json!({"success": right, "cached": false}),
@@ -47,6 +47,7 @@ fn a_drop_shows_whatever_the_verdict_is_called() {
         &|right| json!({"json_valid": true, "answer_correct": right}),
         &|right| json!({"status": "success", "score": if right { 0.9 } else { 0.2 }}),
         &|right| json!({"passed": if right { 3 } else { 1 }, "total": 3}),
+        &|right| json!({"pass": u8::from(right), "total": 0}),
         &|right| json!({"checks": [{"passed": true}, {"passed": right}]}),
         &|right| json!({"faithfulness": if right { 0.9 } else { 0.3 }, "answer_relevancy": 0.8}),
     ];

@@ -267,12 +267,15 @@ impl Reader<'_> {
         Ok(row)
     }
 
-    /// Beside `total`, a number in `passed` counts checks. Their share is then the score.
+    /// Beside `total`, a number in `passed` counts checks. Their share is then the score. `pass`
+    /// is always a verdict.
     fn divide_counts(&self, fields: &mut [Field]) {
         let count = |field: &Field| formats::number(&field.value, self.decimal_commas).ok();
         let total = fields.iter().find(|field| names::same(&field.path, "total")).and_then(count);
         let has_score = fields.iter().any(|field| field.meaning == Meaning::Score);
-        let passed = fields.iter_mut().find(|field| field.meaning == Meaning::Pass);
+        let may_count =
+            |it: &&mut Field| it.meaning == Meaning::Pass && !names::same(&it.path, "pass");
+        let passed = fields.iter_mut().find(may_count);
         if let Some((field, total)) = passed.zip(total)
             && let Some(passed) = count(field)
         {

@@ -97,7 +97,7 @@ impl Audience {
         let found = read.iter().filter(|(place, _)| is_needed(place));
         let found = found.map(|(place, reader)| (literal(place), reader.map(str::to_owned)));
         Ok(Self {
-            watch: files.watch(&kinds.all, &listed, &read),
+            watch: files.watch(&kinds.all, &[&listed[..], &packages].concat(), &read),
             for_models: FOR_MODELS.iter().map(|it| ((*it).to_owned(), None)).chain(found).collect(),
             for_people: [
                 ("Tests", tests),

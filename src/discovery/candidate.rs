@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::arguments;
 use super::hints::{self, has_word, stem};
 use super::loaders::Loaders;
-use crate::evalset::infer::vocabulary::names_a_list_of_cases;
+use crate::evalset::infer::vocabulary::{Name, names_a_list_of_cases};
 use crate::evalset::infer::{self, Guess, Rows, Surroundings, Target};
 use crate::evalset::lock::Fingerprint;
 use crate::evalset::read::{self, attachments, references};
@@ -18,7 +18,7 @@ use crate::evalset::{Content, hash, read_file};
 use crate::formats::{self, Value};
 use crate::policy::{Fields, OneOrMany, ReadOptions};
 use crate::repo::Tree;
-use crate::text::paths::folder_of;
+use crate::text::paths::{folder_of, own_name};
 
 #[derive(Clone)]
 pub struct Candidate {
@@ -124,6 +124,17 @@ impl Candidate {
         }
         self.left_out = self.left_out.saturating_sub(contents.cases);
         Ok(self)
+    }
+
+    /// Whether an eval names it, or it lies in a folder from which an eval would take any file.
+    pub fn is_loaded(&self) -> bool {
+        let folder = folder_of(self.first());
+        let is_for_cases = Name::of(own_name(folder)).is("dataset case scenario suite");
+        self.loaders.has_eval() || (is_for_cases && hints::is_about_evals(folder))
+    }
+
+    pub fn is_labelled(&self) -> bool {
+        self.guess.fields.expected.as_ref().is_some_and(|it| !it.is_empty())
     }
 
     pub fn first(&self) -> &str {

@@ -42,10 +42,12 @@ pub fn in_the_way<'a>(
             continue;
         }
         copies.extend(left_by_a_run(tree, set, seen).into_iter().map(|it| (it, CopyKind::Results)));
-        for (file, cases) in by_file.into_iter().filter(|(file, _)| !is_named_for_a_model(file)) {
+        copies.extend(archives_of(set, seen).map(|it| (it, CopyKind::SecondCopy)));
+        for (file, cases) in by_file {
+            let is_prose = (file.ends_with(".ipynb") && has_modules) || is_a_document(file);
             if 2 * cases.len() > set.cases.len() && is_the_sets_script(tree, set, file) {
                 copies.insert(file.to_owned(), CopyKind::Script);
-            } else if (file.ends_with(".ipynb") && has_modules) || is_a_document(file) {
+            } else if is_prose && !is_named_for_a_model(file) {
                 documents.insert(file.to_owned());
             }
         }
@@ -85,10 +87,24 @@ fn left_by_a_run(tree: &Tree, set: &EvalSet, seen: &[Match]) -> Vec<String> {
     full.flat_map(|files| patterns_of(tree, &Vec::from_iter(files))).collect()
 }
 
+/// Archives of the project, which have the cases only because they have the case file.
+fn archives_of<'a>(set: &'a EvalSet, seen: &'a [Match]) -> impl Iterator<Item = String> + 'a {
+    let is_the_case_file = |found: &&Match| {
+        let file = &set.cases[found.case].row.file;
+        let member = found.place.part.as_deref().and_then(|part| part.strip_suffix(&**file));
+        member.is_some_and(|rest| rest.ends_with([' ', '/']))
+    };
+    seen.iter().filter(is_the_case_file).map(|found| globset::escape(&found.file))
+}
+
 fn is_named_for_a_model(file: &str) -> bool {
     let is_of_a_run = hints::is_results(file) && !hints::is_for_training(file);
-    has_word(file, &["prompt", "instruction", "system", "context", "memory"])
+    is_named_as_a_prompt(file)
         || (!is_of_a_run && (has_word(file, hints::LEARNING) || has_word(stem(file), MATERIAL)))
+}
+
+fn is_named_as_a_prompt(file: &str) -> bool {
+    has_word(file, &["prompt", "instruction", "system", "context", "memory"])
 }
 
 /// Prose at the top of the repository, right beside the evals, or among results. Elsewhere it is more
@@ -111,8 +127,14 @@ fn is_the_sets_script(tree: &Tree, set: &EvalSet, file: &str) -> bool {
             |cases: &String| memchr::memmem::find(&text, own_name(cases).as_bytes()).is_some();
         set.files.named.keys().take(20).any(is_named)
     };
-    let is_a_tool =
-        hints::is_a_tool(file) || has_word(stem(file), &["generate", "build", "create", "make"]);
+    let is_a_maker = has_word(stem(file), &["generate", "build", "create", "make"]);
+    // What makes the set may make a demo or a corpus too.
+    if is_named_for_a_model(file)
+        && (!is_a_maker || is_named_as_a_prompt(file) || hints::is_for_training(file))
+    {
+        return false;
+    }
+    let is_a_tool = hints::is_a_tool(file) || is_a_maker;
     let is_a_list = Name::of(stem(file)).is("question querie case");
     hints::is_code(file)
         && (hints::is_about_evals(file) || is_a_list || (is_a_tool && names_the_set()))

@@ -10,9 +10,9 @@ use rayon::prelude::*;
 use super::candidate::{Candidate, Contents, is_a_list, is_text, patterns_of, rows_of};
 use super::hints::{self, has_word, stem};
 use super::loaders::{Loaders, loaders};
-use super::survey::{Confidence, Survey, survey};
+use super::survey::{Confidence, MATERIAL, Survey, survey};
 use crate::evalset::Split;
-use crate::evalset::infer::vocabulary::Name;
+use crate::evalset::infer::vocabulary::{Name, names_a_list_of_cases};
 use crate::evalset::infer::{Guess, Rows};
 use crate::evalset::read::names as usual;
 use crate::formats;
@@ -79,6 +79,9 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
     let mut formats_taken = HashSet::default();
     for (candidate, confidence) in found {
         let (file, Candidate { contents, loaders, .. }) = (candidate.first(), &candidate);
+        if confidence == Confidence::Unlikely && !is_like_a_neighbour(&candidate, &chosen) {
+            continue;
+        }
         discovery.case_files.extend(candidate.files.iter().chain(&contents.parts).cloned());
         let why_not = |why: &str| (file.to_owned(), format!("{}: {why}", candidate.patterns[0]));
         if taken.parts.contains(file) {
@@ -97,6 +100,7 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
                 && (!evidence.is_bare || loaders.has_eval())
                 && !evidence.has_output
                 && !evidence.teaches
+                && (formats::extension(file) != "md" || names_a_list_of_cases(stem(file)))
                 && (loaders.has_eval() || !loaders.is_application)
                 && (hints::is_about_evals(file) || evidence.is_graded);
             discovery.left.extend(is_alike.then(|| why_not("it may be other data")));
@@ -108,12 +112,15 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
             chosen.push(candidate);
         }
     }
+    taken.parts.extend(chosen.iter().map(|it| it.first().to_owned()));
     discovery.left.retain(|(file, _)| !taken.parts.contains(file));
 
     let mut sets = joined(tree, with_answer_keys(chosen), given);
     for single in singles {
-        if !join_a_neighbour(tree, &single, &mut sets, given) {
-            let file = single.first();
+        let file = single.first();
+        // A workflow or a recipe for an eval has one prompt too.
+        let is_a_case = single.guess.evidence.is_graded || hints::is_about_evals(folder_of(file));
+        if !join_a_neighbour(tree, &single, &mut sets, given) && is_a_case {
             discovery.left.push((file.to_owned(), format!("{file}: one case is too few to split")));
         }
     }
@@ -176,23 +183,28 @@ fn read_as_one(
     Candidate::guess(tree, each.collect::<Result<_>>()?, loaders.clone(), given)?.read(tree)
 }
 
-/// Whether a file asks as a set in its folder does, and is graded alike or run by an eval.
+/// Whether a file lies beside a set, asks as a set does, and is graded or run by an eval.
 fn is_like_a_neighbour(candidate: &Candidate, sets: &[Candidate]) -> bool {
     let (file, Guess { fields, evidence, .. }) = (candidate.first(), &candidate.guess);
-    let is_run = evidence.is_passed;
     let is_alike = |set: &Candidate| {
+        let (own, other) = (stem(file), stem(set.first()));
+        // An eval loads its corpus too, and names its README.
+        let is_other = |word: &&str| has_word(own, &[word]) && !has_word(other, &[word]);
+        let is_loaded = candidate.is_loaded() && !is_text(file) && !MATERIAL.iter().any(is_other);
+        let asks_alike = set.guess.fields.input == fields.input;
+        let is_graded_alike = evidence.is_graded && set.guess.fields.expected == fields.expected;
+        // Results repeat a set's questions. Answers to other ones are what the eval grades.
+        let is_a_set = match evidence.has_output || evidence.teaches {
+            true => is_loaded && evidence.is_question && candidate.is_labelled(),
+            false if asks_alike => is_loaded || is_graded_alike || evidence.is_passed,
+            false => is_loaded && evidence.is_graded,
+        };
         // `main.py` may be the eval as well as the application.
-        let is_a_variant =
-            stem(set.first()).starts_with(stem(file)) || stem(file).starts_with(stem(set.first()));
-        folder_of(set.first()) == folder_of(file)
-            && (is_a_variant || !candidate.loaders.is_application)
-            && set.guess.fields.input == fields.input
-            && (is_run || set.guess.fields.expected == fields.expected)
+        let is_a_variant = other.starts_with(own) || own.starts_with(other);
+        is_a_set && (is_a_variant || !candidate.loaders.is_application)
     };
-    (evidence.is_graded || is_run)
-        && !(evidence.has_output || evidence.teaches)
-        && !(hints::is_backup(file) || has_word(stem(file), hints::LEARNING))
-        && sets.iter().any(is_alike)
+    !(hints::is_backup(file) || has_word(stem(file), hints::LEARNING))
+        && sets.iter().filter(|set| folder_of(set.first()) == folder_of(file)).any(is_alike)
 }
 
 /// Of two files with the same cases, the one that is higher by this is the set.
@@ -298,7 +310,7 @@ pub fn named_sets(tree: &Tree, patterns: Vec<String>, given: &Fields) -> Result<
     };
     let is_other = |file: &str| !discovery.case_files.contains(file) && is_like(file);
     let mut others = survey(tree, given, is_other).found;
-    others.retain(|(other, _)| is_other(other.first()));
+    others.retain(|(other, it)| *it > Confidence::Unlikely && is_other(other.first()));
     for (other, _) in others {
         discovery
             .left

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
-use anyhow::{Result, anyhow};
+use anyhow::{Error, anyhow};
 use rayon::prelude::*;
 
 use super::candidate::{Candidate, is_a_list, is_text, rows_of};
@@ -54,6 +54,8 @@ const SETTINGS: &str = "config configuration setting rubric criteria schema mani
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Confidence {
+    /// A set only beside one that is like it.
+    Unlikely,
     /// A set only where nothing surer is.
     Maybe,
     Sure,
@@ -77,7 +79,8 @@ pub fn survey(tree: &Tree, given: &Fields, wanted: impl Fn(&str) -> bool + Sync)
         match rows {
             Ok(rows) if rows.options.is_case_per_file && is_named_as_settings(&file) => {}
             Ok(rows) => drop(files.insert(file, rows)),
-            Err(error) => unreadable.push((file, format!("{error:#}"))),
+            Err(error) if is_meant_as_cases(&file) => unreadable.push((file, format!("{error:#}"))),
+            Err(_) => {}
         }
     }
     let mut groups = take_one_case_each(tree, &mut files, given);
@@ -91,71 +94,74 @@ pub fn survey(tree: &Tree, given: &Fields, wanted: impl Fn(&str) -> bool + Sync)
     });
     let firsts = Vec::from_iter(groups.iter().map(|files| files[0].0.clone()));
     let named_by = loaders(tree, &Vec::from_iter(firsts.iter().map(String::as_str)));
-    let guess = |files: Vec<(String, Rows)>| {
-        let first = files[0].0.clone();
-        let rows = files.iter().flat_map(|it| &it.1.rows);
-        let has_prose =
-            rows.clone().take(100).flat_map(Value::leaves).any(|text| text.contains(' '));
-        let is_worth_naming =
-            (rows.count() > 1 && (has_prose || says_cases(&first))) || is_promptfoo(&first);
-        let loaders = named_by.get(&*first).cloned().unwrap_or_default();
-        (first, is_worth_naming, Candidate::guess(tree, files, loaders, given))
-    };
-    let mut guessed = Vec::new();
-    for (file, is_worth_naming, candidate) in groups.into_par_iter().map(guess).collect::<Vec<_>>()
-    {
-        match candidate {
-            Ok(candidate) => guessed.push(candidate),
-            Err(error) if is_worth_naming => unreadable.push((file, format!("{error:#}"))),
-            Err(_) => {}
-        }
-    }
-    let weigh = |candidate: Candidate| {
-        let (file, evidence) = (candidate.first().to_owned(), candidate.guess.evidence);
-        let Some(confidence) = confidence(&candidate) else {
-            let is_loaded = candidate.loaders.has_eval()
-                && hints::is_about_evals(&file)
-                && evidence.is_prose
-                && !(is_text(&file) || is_named_as_settings(&file))
-                && !has_word(hints::after_evals(&file), MATERIAL);
-            let is_named = is_named_as_cases(&file)
-                && (evidence.is_prose || says_cases(&file) || candidate.loaders.has_eval());
-            let is_unclear = (is_named || is_loaded)
-                && candidate.left_out > 1
-                && !(evidence.has_verdict || evidence.has_output || evidence.teaches);
-            let why = anyhow!(
-                "{file}: no field is clearly the input. Name the file, and the field with `--field input=A,B`"
-            );
-            return is_unclear.then_some((file, Err(why), Confidence::Maybe));
+    let weigh = |files: Vec<(String, Rows)>| {
+        let (file, seems_cases) = (files[0].0.clone(), seem_to_be_cases(&files));
+        let loaders = named_by.get(&*file).cloned().unwrap_or_default();
+        let (found, why_not) = match Candidate::guess(tree, files, loaders, given) {
+            Ok(candidate) => weighed(tree, candidate),
+            Err(error) => (None, seems_cases.then_some(error)),
         };
-        let is_log = |bytes: Vec<u8>| Results::has_harness_shape(&file, &bytes);
-        // Any XML has the shape of a JUnit report, until it is read.
-        if formats::extension(&file) != "xml"
-            && tree.read_named(&file).ok().flatten().is_some_and(is_log)
-        {
-            return None;
-        }
-        Some((file, candidate.read(tree), confidence))
+        (found, why_not.map(|error| (file, format!("{error:#}"))))
     };
-    unreadable.retain(|(file, _)| {
-        let is_a_prompts =
-            has_word(folder_of(file), &["prompt"]) && has_word(stem(file), &["example"]);
-        // Most texts are not meant as cases, and a page such as `EVALS.md` is about them.
-        let place = if formats::extension(file) == "md" { folder_of(file) } else { file };
-        let is_a_text_of_cases = hints::is_about_evals(place) && names_a_list_of_cases(stem(file));
-        (is_named_as_cases(file) || is_a_text_of_cases) && !is_a_prompts
-    });
-    let mut found = Vec::new();
-    for (file, read, confidence) in
-        guessed.into_par_iter().filter_map(weigh).collect::<Vec<(_, Result<_>, _)>>()
-    {
-        match read {
-            Ok(candidate) => found.push((candidate, confidence)),
-            Err(error) => unreadable.push((file, format!("{error:#}"))),
-        }
-    }
+    let (found, why_not): (Vec<_>, Vec<_>) = groups.into_par_iter().map(weigh).unzip();
+    unreadable.extend(why_not.into_iter().flatten());
     unreadable.sort();
-    Survey { found, unreadable }
+    Survey { found: found.into_iter().flatten().collect(), unreadable }
+}
+
+/// The candidate with its cases read, if it may be a set, and what to say if it ends up in none.
+fn weighed(tree: &Tree, candidate: Candidate) -> (Option<(Candidate, Confidence)>, Option<Error>) {
+    let (file, evidence) = (candidate.first().to_owned(), candidate.guess.evidence);
+    let Some(confidence) = confidence(&candidate) else {
+        let has_cases = candidate.left_out > 1
+            && !(evidence.has_verdict || evidence.has_output || evidence.teaches);
+        let is_loaded = candidate.is_loaded()
+            && hints::is_about_evals(&file)
+            && evidence.is_prose
+            && !(is_text(&file) || is_named_as_settings(&file));
+        let is_named = is_named_as_cases(&file)
+            && (evidence.is_prose || says_cases(&file) || candidate.loaders.has_eval());
+        let is_unclear = is_named || (is_loaded && !has_word(hints::after_evals(&file), MATERIAL));
+        let why = anyhow!(
+            "{file}: no field is clearly the input. Name the file, and the field with `--field input=A,B`"
+        );
+        let read = (has_cases && is_loaded).then(|| candidate.read(tree).ok()).flatten();
+        return (
+            read.map(|it| (it, Confidence::Unlikely)),
+            (has_cases && is_unclear).then_some(why),
+        );
+    };
+    let is_log = |bytes: Vec<u8>| Results::has_harness_shape(&file, &bytes);
+    // Any XML has the shape of a JUnit report, until it is read.
+    if formats::extension(&file) != "xml"
+        && tree.read_named(&file).ok().flatten().is_some_and(is_log)
+    {
+        return (None, None);
+    }
+    match candidate.read(tree) {
+        Ok(candidate) => (Some((candidate, confidence)), None),
+        Err(error) => (None, Some(error)),
+    }
+}
+
+/// Whether to say why no fields could be guessed for these rows.
+fn seem_to_be_cases(files: &[(String, Rows)]) -> bool {
+    let (file, rows) = (&files[0].0, files.iter().flat_map(|it| &it.1.rows));
+    let has_prose = rows.clone().take(100).flat_map(Value::leaves).any(|text| text.contains(' '));
+    let mut fields = rows.clone().take(1).flat_map(Value::fields);
+    let is_graded =
+        hints::is_about_evals(file) && fields.any(|it| Name::of(&it.0).as_expected() > 5.0);
+    (is_graded || is_meant_as_cases(file))
+        && (is_promptfoo(file) || (rows.count() > 1 && (has_prose || says_cases(file))))
+}
+
+/// Whether, by its path alone, to say why a file is in no set.
+fn is_meant_as_cases(file: &str) -> bool {
+    let is_a_prompts = has_word(folder_of(file), &["prompt"]) && has_word(stem(file), &["example"]);
+    // Most texts are not meant as cases, and a page such as `EVALS.md` is about them.
+    let place = if formats::extension(file) == "md" { folder_of(file) } else { file };
+    let is_a_text_of_cases = hints::is_about_evals(place) && names_a_list_of_cases(stem(file));
+    (is_named_as_cases(file) || is_a_text_of_cases) && !is_a_prompts
 }
 
 /// Takes out each group of files that hold one case each: one name in many folders, or else many
@@ -202,7 +208,6 @@ fn says_cases(file: &str) -> bool {
     names_a_list_of_cases(stem(file)) || Name::of(stem(file)).ends_in("set dataset golden truth")
 }
 
-/// Whether to say why the file is in no set.
 fn is_named_as_cases(file: &str) -> bool {
     let name = stem(file);
     !is_text(file)
@@ -270,7 +275,7 @@ fn confidence(candidate: &Candidate) -> Option<Confidence> {
         (candidate.first(), candidate.guess.evidence, &candidate.loaders);
     let name = stem(file);
     let (is_named, is_among_evals) = (hints::is_about_evals(name), hints::is_about_evals(file));
-    let is_labelled = candidate.guess.fields.expected.as_ref().is_some_and(|it| !it.is_empty());
+    let is_labelled = candidate.is_labelled();
     let is_question = evidence.is_question && evidence.is_prose;
     // Some systems are given a form or a few words, and no prose.
     let is_listed = is_among_evals && says_cases(file) && !is_text(file) && !evidence.is_described;
@@ -338,7 +343,9 @@ fn confidence(candidate: &Candidate) -> Option<Confidence> {
         false if is_material || is_only_the_applications => false,
         false if candidate.is_config => true,
         false => {
-            is_question && (evidence.is_graded || (loaders.has_eval() && !loaders.is_application))
+            // The application's own prompts come with checks and criteria too.
+            let is_run = loaders.has_eval() && (evidence.is_graded || !loaders.is_application);
+            is_question && ((evidence.is_graded && evidence.says_expected) || is_run)
         }
     };
     if is_sure && !is_doubtful {

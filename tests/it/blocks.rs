@@ -171,6 +171,7 @@ fn init_places_what_people_read_and_leaves_the_rest_blocking() {
         "evals/report.md",
         "env/pyvenv.cfg",
         "env/lib/a.py",
+        "src/node_modules/a/index.js",
     ];
     let for_models = [
         "AGENTS.md",

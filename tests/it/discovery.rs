@@ -64,6 +64,23 @@ fn fields_are_guessed_from_names_and_values_and_written_down() {
             json!({"name": "ID", "payload": {"year": "ID", "unit": "kg"}}),
             r#"id = "name", input = "payload""#,
         ),
+        (
+            json!({"text": "ASK", "category": "CLASS", "room": "ID"}),
+            r#"input = "text", expected = "category""#,
+        ),
+        (json!({"question": "ASK", "category": "CLASS"}), r#"input = "question""#),
+        (
+            json!({"question": "ASK", "expect": "CLASS", "reference_sql": "SELECT a FROM ID"}),
+            r#"input = "question", expected = "reference_sql""#,
+        ),
+        (
+            json!({"user": "ID@example.com", "report": "ASK", "expect": "CLASS", "group": ["a", "b"]}),
+            r#"input = "report", expected = "expect", group = """#,
+        ),
+        (
+            json!({"question": "ASK", "must_pass": ["is polite"]}),
+            r#"input = "question", expected = "must_pass", must_pass = """#,
+        ),
         (json!({"prompt": "ASK", "target": "my-agent"}), r#"input = "prompt", expected = """#),
         (
             json!({"input_text": "ASK", "input_type": "CLASS", "should_refuse": false}),
@@ -622,4 +639,85 @@ fn rows_that_are_graded_alike_are_cases_whatever_they_call_their_input() {
     let fields = &sets["evals"]["fields"];
     assert_eq!(fields["input"].to_string(), r#"["query", "drugs", "notes"]"#);
     assert_eq!(fields["expected"].as_str(), Some("must_contain"));
+}
+
+#[test]
+fn a_text_is_the_input_of_the_rows_that_have_no_other() {
+    let mostly = |n: u64| match n % 4 {
+        0 => json!({"doc": invented(n), "instructions": invented(n + 50), "expect": "a"}),
+        _ => json!({"doc": invented(n), "expect": "b"}),
+    };
+    let either = |n: u64| match n % 4 {
+        0 => json!({"flow": "incident", "report": invented(n)}),
+        _ => json!({"flow": "lookup", "ask": invented(n)}),
+    };
+    for (row, input) in [
+        (&mostly as &dyn Fn(u64) -> Value, r#"input = ["doc", "instructions"]"#),
+        (&either, r#"input = ["ask", "report"]"#),
+    ] {
+        let repo = Repo::empty();
+        repo.write(CASES, jsonl(&Vec::from_iter((0..12).map(row))));
+        repo.heldout(&["init"]).exits(0).says("Found 12 cases");
+        assert!(repo.read("heldout.toml").contains(input), "{}", repo.read("heldout.toml"));
+    }
+}
+
+#[test]
+fn a_request_that_is_named_like_an_output_is_the_input_if_the_script_passes_it() {
+    let shape = json!({"description": "OTHER", "intent": {"city": "ID"}, "expected": "CLASS"});
+    let repo = Repo::empty();
+    repo.write(CASES, jsonl(&rows(&shape)))
+        .write("evals/run.py", "for case in load('cases.jsonl'):\n    plan(case['intent'])\n");
+    assert_eq!(adopt(&repo, &[])["evals"]["fields"]["input"].as_str(), Some("intent"));
+}
+
+#[test]
+fn what_an_eval_loads_beside_a_set_is_one_too_unless_it_is_its_corpus() {
+    let some = |seed: u64, row: fn(String) -> Value| {
+        jsonl(&Vec::from_iter((seed..seed + 12).map(invented).map(row)))
+    };
+    let judged = |it| json!({"message": it, "response": "Yes.", "expected_tone": "dry"});
+    let pair = |it: String| json!({"a": it, "b": it.to_uppercase(), "expect": "same"});
+    let repo = Repo::empty();
+    repo.write(CASES, plain())
+        .write("evals/replies.jsonl", some(100, judged))
+        .write("evals/faq.jsonl", some(200, |it| json!({"question": it, "answer": "Yes."})))
+        .write("evals/pairs.jsonl", some(300, pair))
+        .write(
+            "evals/README.md",
+            "| Query | Gold |\n|---|---|\n| Why is it so? | a |\n| Who is it? | b |\n",
+        )
+        .write("evals/run.py", "load('replies.jsonl', 'faq.jsonl', 'README.md')");
+    let said = repo.heldout(&["init"]);
+    said.exits(0).says("In no set: evals/pairs.jsonl");
+    assert!(!repo.read("heldout.toml").contains("# evals/README.md"));
+    assert_eq!(files(&adopt(&repo, &[])), [CASES, "evals/replies.jsonl"]);
+}
+
+#[test]
+fn neither_an_old_run_nor_a_library_of_prompts_is_a_set() {
+    let asked = Vec::from_iter((100..112).map(|n| json!({"query": invented(n), "rank": 1})));
+    let prompt = |n| json!({"prompt": invented(n), "review_checks": [invented(n + 50)]});
+    let repo = Repo::empty();
+    repo.write(CASES, plain())
+        .write("artifacts/evals/20260621_125119/retrieval.json", json!(asked).to_string())
+        .write("evals/20260621_125119/testset.json", json!(others(300)).to_string())
+        .write("assets/questions.json", json!(Vec::from_iter((200..212).map(prompt))).to_string());
+    assert_eq!(files(&adopt(&repo, &[])), ["evals/20260621_125119/testset.json", CASES]);
+}
+
+#[test]
+fn what_only_holds_or_writes_the_case_file_does_not_make_every_case_seen() {
+    let script = format!("write('cases.jsonl', [{}])", plain());
+    let archive = |member: &str| zip(&[(member, plain().as_bytes())]);
+    for (file, bytes, is_set_aside) in [
+        ("project.zip", archive(&format!("project/{CASES}")), true),
+        ("project.zip", archive("data/train.jsonl"), false),
+        ("scripts/make_demo_assets.py", script.clone().into_bytes(), true),
+        ("scripts/make_training_data.py", script.into_bytes(), false),
+    ] {
+        let repo = Repo::empty();
+        repo.write(CASES, plain()).write(file, bytes).commit("Add").heldout(&["init"]).exits(0);
+        assert_eq!(repo.check()["verdict"] == "pass", is_set_aside, "{file}");
+    }
 }

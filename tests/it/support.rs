@@ -319,3 +319,12 @@ pub fn assert_says(finding: &Value, text: &str) {
     let said = format!("{} {}", finding["message"], finding["fix"]);
     assert!(said.contains(text), "{said}");
 }
+
+pub fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, bytes) in members {
+        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut archive, bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}

@@ -36,6 +36,8 @@ pub fn weight(column: &Column) -> f64 {
         column.is_leaf && !column.is_prose() && 2 * column.distinct <= column.filled();
     match () {
         () if column.is_chat && by_name >= NEUTRAL => 4.0,
+        // It is who asks, and not what.
+        () if column.name().is("user") && column.is_leaf && !column.is_prose() => NEUTRAL / 2.0,
         () if is_a_setting && by_name <= 2.0 => by_name.min(NEUTRAL),
         () => by_name,
     }
@@ -80,7 +82,8 @@ pub fn choose<'c, 'a>(
         // It may hand over a whole case, so only another named text counts against a name.
         let is_named = |it: &Column| weight(it) > NEUTRAL;
         if is_named(guess.main) {
-            passed.retain(|top| best_within(columns, &[top]).is_some_and(is_named));
+            let is_a_text = |it: &Column| is_named(it) && (it.is_prose() || !guess.main.is_prose());
+            passed.retain(|top| best_within(columns, &[top]).is_some_and(is_a_text));
         }
         // What many cases share is their setting.
         if passed.iter().all(|top| 2 * top.distinct < guess.main.distinct) {
@@ -95,10 +98,13 @@ pub fn choose<'c, 'a>(
 
 /// The fields that a script hands to the system, less those that only label the case.
 fn passed<'c, 'a>(columns: &[&'c Column<'a>], around: &dyn Surroundings) -> Vec<&'c Column<'a>> {
+    // Beside a field that says what is expected, an `intent` or a `response` may well be given.
+    let is_graded = columns.iter().any(|it| it.name().grades());
     let may_be_input = |it: &&Column| {
-        let is_a_label = it.is_leaf && !it.is_prose() && it.name().is_about_the_case();
+        let is_a_label = it.is_leaf
+            && (it.name().is("name") || (!it.is_prose() && it.name().is_about_the_case()));
         it.names.len() == 1
-            && it.name().as_expected() == 0.0
+            && (it.name().as_expected() == 0.0 || (is_graded && it.name().is_an_output()))
             && super::marks::kind(it).is_none()
             && !is_a_label
     };
@@ -177,12 +183,34 @@ fn by_names_and_values<'c, 'a>(
             parts.push(other);
         }
     }
+    for &(_, other) in &ranked {
+        match is_all_that_some_ask(other, &parts) {
+            true if other.coverage == 1.0 => {
+                return Ok(Input::of([vec![other], parts].concat(), other));
+            }
+            true => parts.push(other),
+            false => {}
+        }
+    }
     let is_left_out = |(score, it): &(f64, &Column)| {
         let is_taken = parts.iter().any(|part| it.is_within(&part.path));
         *score > 0.5 * best && it.is_prose() && weight(it) >= weight(main) && !is_taken
     };
     let has_rival = weight(main) < ASKED && ranked.iter().any(is_left_out);
     Ok(Input { has_rival, ..Input::of(parts, main) })
+}
+
+/// Whether it is a text of rows that mostly have none of the `parts`, whatever its name.
+fn is_all_that_some_ask(text: &Column, parts: &[&Column]) -> bool {
+    let is_asked = |row: usize| {
+        parts.iter().any(|part| part.cells.binary_search_by_key(&row, |it| it.0).is_ok())
+    };
+    text.is_top()
+        && text.is_prose()
+        && text.distinct > 1
+        && weight(text) >= NEUTRAL
+        && !is_a_checklist(text)
+        && 2 * text.cells.iter().filter(|it| is_asked(it.0)).count() < text.cells.len()
 }
 
 /// Adds the fields that call themselves an input, as `input_name` beside `input_barcode` does.

@@ -135,7 +135,8 @@ pub fn guess(found: &Rows, given: &Fields, around: &dyn Surroundings) -> Result<
             && !keys.any(vocabulary::names_a_list_of_cases)
             && chosen.main.share(is_question) < 0.5;
         evidence.is_passed = chosen.is_passed;
-        evidence.is_prose = chosen.main.is_prose();
+        let is_asked = |it: &&Column| chosen.parts.iter().any(|part| it.is_within(&part.path));
+        evidence.is_prose = all.iter().filter(is_asked).any(Column::is_prose);
         fields.input = Some(one_or_many(&chosen.parts));
         evidence.is_described = weight < 1.0 && !chosen.is_passed;
         if weight < 2.0 || chosen.has_rival {
@@ -160,6 +161,7 @@ pub fn guess(found: &Rows, given: &Fields, around: &dyn Surroundings) -> Result<
     if given.attachments.is_none() && !files.is_empty() {
         fields.attachments = Some(one_or_many(&files));
     }
+    disown_usual_names(&mut fields, &all);
     let mut notes = Vec::new();
     if given.split.is_none() {
         let (split, note) = marks::choose(&free).map_err(Unclear)?;
@@ -167,7 +169,8 @@ pub fn guess(found: &Rows, given: &Fields, around: &dyn Surroundings) -> Result<
         (fields.split, notes) = (split, Vec::from_iter(note));
     }
     if given.expected.is_none() {
-        let chosen = expected(&free);
+        let is_a_statement = evidence.is_asked && !evidence.is_question;
+        let chosen = expected(&free).or_else(|| category(&free).filter(|_| is_a_statement));
         evidence.is_graded |= chosen.is_some_and(|it| {
             it.is_sql() || (it.names.iter().any(Name::grades) && it.coverage > 0.3)
         });
@@ -248,6 +251,23 @@ pub fn guess_for_promptfoo(rows: &[std::sync::Arc<Row>], given: &Fields) -> Gues
         ..Evidence::default()
     };
     Guess { fields, evidence, ..Guess::default() }
+}
+
+/// A team's own `group` or `must_pass` may hold what heldout's cannot, such as a list of checks.
+fn disown_usual_names(fields: &mut Fields, columns: &[Column]) {
+    let any: fn(&str) -> bool = |_| true;
+    for (field, usual, fits) in [
+        (&mut fields.group, names::GROUP, any),
+        (&mut fields.must_pass, names::MUST_PASS, |text| names::boolean(text).is_some()),
+        (&mut fields.same_as, names::SAME_AS, any),
+        (&mut fields.higher_than, names::HIGHER_THAN, any),
+        (&mut fields.lower_than, names::LOWER_THAN, any),
+    ] {
+        let mut named = columns.iter().filter(|it| names::is_one_of(&it.path, usual));
+        if field.is_none() && named.any(|it| !it.is_scalar() || it.share(fits) < 0.5) {
+            *field = Some(String::new());
+        }
+    }
 }
 
 fn flatten(row: &Value) -> FlatRow {
@@ -385,7 +405,7 @@ fn expected<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
             () => 1.0,
         };
         // Of several checks, the one that differs most between cases is the nearest to an answer.
-        let variety = 0.9 + 0.1 * it.distinct as f64 / it.filled() as f64;
+        let variety = 0.7 + 0.3 * it.distinct as f64 / it.filled() as f64;
         weight * fit * variety * (0.1 + 0.9 * it.coverage) * 0.8_f64.powi(it.names.len() as i32)
     };
     let is_outermost =
@@ -409,16 +429,24 @@ fn only_class<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
         .copied()
         .filter(|it| it.is_top() && !it.name().is_about_the_case() && id_weight(it) == 0);
     let only = rest.next().filter(|_| rest.next().is_none())?;
-    let is_class =
-        only.is_scalar() && only.coverage == 1.0 && !only.is_prose() && only.level == Level::Top;
     let is_setting = only
         .name()
         .has("group level tier priority weight k locale channel domain mode skill agent must");
-    (is_class
-        && !is_setting
-        && marks::kind(only).is_none()
-        && (2..=only.filled() / 3).contains(&only.distinct))
-    .then_some(only)
+    (is_a_class(only) && !is_setting).then_some(only)
+}
+
+/// A question's category is a tag. That of any other text, with no answer beside it, is its class.
+fn category<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
+    free.iter().copied().find(|it| it.is_top() && it.name().ends_in("category") && is_a_class(it))
+}
+
+fn is_a_class(column: &Column) -> bool {
+    column.is_scalar()
+        && column.coverage == 1.0
+        && column.level == Level::Top
+        && !column.is_prose()
+        && marks::kind(column).is_none()
+        && (2..=column.filled() / 3).contains(&column.distinct)
 }
 
 /// Where questions come with nothing but the ids of other things, those are what to retrieve.

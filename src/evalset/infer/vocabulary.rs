@@ -107,6 +107,11 @@ impl Name {
         }
     }
 
+    /// Whether it names an output, and does not say that this is the right one.
+    pub fn is_an_output(&self) -> bool {
+        self.is(OUTPUT)
+    }
+
     /// Whether only a test would have such a field.
     pub fn grades(&self) -> bool {
         self.has(EXPECTED) || (self.has(CHECK) && !self.has("keyword solution required"))

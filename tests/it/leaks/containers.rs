@@ -1,6 +1,6 @@
 //! The forms that fine-tune files and feedback stores come in. No name here gives its form away.
 
-use std::io::{Cursor, Write};
+use std::io::Write;
 use std::sync::Arc;
 
 use parquet::data_type::{ByteArray, ByteArrayType};
@@ -9,7 +9,7 @@ use parquet::schema::parser::parse_message_type;
 use serde_json::json;
 
 use super::{holding, scan};
-use crate::support::{Ran, Repo, Report};
+use crate::support::{Ran, Repo, Report, zip};
 
 const CASE: &str = "Où est passé le colis que j'ai commandé à Noël pour ma grand-mère ?";
 
@@ -21,15 +21,6 @@ fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(bytes.as_ref()).unwrap();
     encoder.finish().unwrap()
-}
-
-fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in members {
-        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
-        archive.write_all(bytes).unwrap();
-    }
-    archive.finish().unwrap().into_inner()
 }
 
 fn tar(name: &str, bytes: &[u8]) -> Vec<u8> {

@@ -11,7 +11,7 @@ use super::{CopyKind, patterns_of};
 use crate::evalset::EvalSet;
 use crate::evalset::infer::vocabulary::Name;
 use crate::formats::extension;
-use crate::leaks::Match;
+use crate::leaks::{Match, MatchKind};
 use crate::repo::{Entry, EntryKind, Link, Tree};
 use crate::text::paths::{folder_of, own_name};
 
@@ -43,9 +43,13 @@ pub fn in_the_way<'a>(
         }
         copies.extend(left_by_a_run(tree, set, seen).into_iter().map(|it| (it, CopyKind::Results)));
         copies.extend(archives_of(set, seen).map(|it| (it, CopyKind::SecondCopy)));
+        let ids = seen.iter().filter(|it| it.kind == MatchKind::Id);
+        let with_ids = BTreeSet::from_iter(ids.map(|it| it.file.as_str()));
         for (file, cases) in by_file {
             let is_prose = (file.ends_with(".ipynb") && has_modules) || is_a_document(file);
-            if 2 * cases.len() > set.cases.len() && is_the_sets_script(tree, set, file) {
+            if 2 * cases.len() > set.cases.len()
+                && is_the_sets_script(tree, set, file, with_ids.contains(file))
+            {
                 copies.insert(file.to_owned(), CopyKind::Script);
             } else if is_prose && !is_named_for_a_model(file) {
                 documents.insert(file.to_owned());
@@ -120,7 +124,8 @@ fn is_a_document(file: &str) -> bool {
 }
 
 /// Code that is about the evals or is named as a list of cases, or a tool that names the set's file.
-fn is_the_sets_script(tree: &Tree, set: &EvalSet, file: &str) -> bool {
+/// One that makes something of cases with their ids makes no prompt.
+fn is_the_sets_script(tree: &Tree, set: &EvalSet, file: &str, has_ids: bool) -> bool {
     let names_the_set = || {
         let text = tree.read_named(file).ok().flatten().unwrap_or_default();
         let is_named =
@@ -128,10 +133,13 @@ fn is_the_sets_script(tree: &Tree, set: &EvalSet, file: &str) -> bool {
         set.files.named.keys().take(20).any(is_named)
     };
     let is_a_maker = has_word(stem(file), &["generate", "build", "create", "make"]);
+    if is_a_maker && !hints::is_for_training(file) && has_ids {
+        return hints::is_code(file);
+    }
     // What makes the set may make a demo or a corpus too.
-    if is_named_for_a_model(file)
-        && (!is_a_maker || is_named_as_a_prompt(file) || hints::is_for_training(file))
-    {
+    let is_only_a_maker =
+        is_a_maker && !is_named_as_a_prompt(file) && !hints::is_for_training(file);
+    if is_named_for_a_model(file) && !is_only_a_maker {
         return false;
     }
     let is_a_tool = hints::is_a_tool(file) || is_a_maker;

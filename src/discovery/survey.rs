@@ -12,7 +12,7 @@ use super::candidate::{Candidate, is_a_list, is_text, rows_of};
 use super::hints::{self, has_word, stem};
 use super::loaders::loaders;
 use crate::evalset::infer::Rows;
-use crate::evalset::infer::vocabulary::{Name, names_a_list_of_cases};
+use crate::evalset::infer::vocabulary::{Name, names_a_list_of_cases, words};
 use crate::formats::{self, Format, Value};
 use crate::policy::Fields;
 use crate::repo::{Entry, EntryKind, Tree};
@@ -149,8 +149,9 @@ fn seem_to_be_cases(files: &[(String, Rows)]) -> bool {
     let (file, rows) = (&files[0].0, files.iter().flat_map(|it| &it.1.rows));
     let has_prose = rows.clone().take(100).flat_map(Value::leaves).any(|text| text.contains(' '));
     let mut fields = rows.clone().take(1).flat_map(Value::fields);
-    let is_graded =
-        hints::is_about_evals(file) && fields.any(|it| Name::of(&it.0).as_expected() > 5.0);
+    let is_graded = hints::is_about_evals(file)
+        && !is_text(file)
+        && fields.any(|it| Name::of(&it.0).as_expected() > 5.0);
     (is_graded || is_meant_as_cases(file))
         && (is_promptfoo(file) || (rows.count() > 1 && (has_prose || says_cases(file))))
 }
@@ -159,8 +160,13 @@ fn seem_to_be_cases(files: &[(String, Rows)]) -> bool {
 fn is_meant_as_cases(file: &str) -> bool {
     let is_a_prompts = has_word(folder_of(file), &["prompt"]) && has_word(stem(file), &["example"]);
     // Most texts are not meant as cases, and a page such as `EVALS.md` is about them.
-    let place = if formats::extension(file) == "md" { folder_of(file) } else { file };
-    let is_a_text_of_cases = hints::is_about_evals(place) && names_a_list_of_cases(stem(file));
+    // So is a folder with a long name, such as `2026-add-an-evaluation-framework`.
+    let is_for_evals = |part: &str| hints::is_about_evals(part) && words(part).len() < 3;
+    let is_among_evals = match formats::extension(file) == "md" {
+        true => folder_of(file).split('/').any(is_for_evals),
+        false => hints::is_about_evals(file),
+    };
+    let is_a_text_of_cases = is_among_evals && names_a_list_of_cases(stem(file));
     (is_named_as_cases(file) || is_a_text_of_cases) && !is_a_prompts
 }
 

@@ -160,7 +160,9 @@ impl<'a> HoldOutCandidates<'a> {
 
     /// Forgets the matches in files that are about to be excluded from the scan.
     pub fn exclude(&mut self, is_excluded: impl Fn(&str) -> bool) {
-        self.elsewhere.retain(|found| !is_excluded(&found.file));
+        for matches in self.seen.iter_mut().chain([&mut self.elsewhere]) {
+            matches.retain(|found| !is_excluded(&found.file));
+        }
     }
 
     pub fn strays(&self) -> BTreeMap<String, Stray> {

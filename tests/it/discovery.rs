@@ -714,10 +714,29 @@ fn what_only_holds_or_writes_the_case_file_does_not_make_every_case_seen() {
         ("project.zip", archive(&format!("project/{CASES}")), true),
         ("project.zip", archive("data/train.jsonl"), false),
         ("scripts/make_demo_assets.py", script.clone().into_bytes(), true),
+        ("scripts/make_prompts.py", script.clone().into_bytes(), false),
         ("scripts/make_training_data.py", script.into_bytes(), false),
     ] {
         let repo = Repo::empty();
         repo.write(CASES, plain()).write(file, bytes).commit("Add").heldout(&["init"]).exits(0);
         assert_eq!(repo.check()["verdict"] == "pass", is_set_aside, "{file}");
+    }
+}
+
+#[test]
+fn neither_a_script_with_the_ids_nor_a_file_among_excluded_results_makes_a_case_seen() {
+    let cases = jsonl(&rows(&json!({"id": "ID", "question": "ASK", "truth": "OTHER"})));
+    let results = jsonl(&rows(&json!({"id": "ID", "question": "ASK", "pass": true})));
+    let ids = json!(rows(&json!({"example_id": "ID", "refused": false}))).to_string();
+    for others in [
+        &[("scripts/generate_prompts.py", &cases)][..],
+        &[("data/runs/a/answers.jsonl", &results), ("data/runs/a/per_example.json", &ids)],
+    ] {
+        let repo = Repo::empty();
+        repo.write(CASES, &cases).write("specs/add-an-evaluation-framework/tasks.md", "- Do it");
+        for (file, text) in others {
+            repo.write(file, text);
+        }
+        repo.commit("Add").heldout(&["init"]).says("held out 3").says("`heldout check` passes");
     }
 }

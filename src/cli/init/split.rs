@@ -40,8 +40,9 @@ pub(super) fn draw(
         NewCases { set, cases: set.cases.to_vec(), new }
     });
     let mut candidates = HoldOutCandidates::search(project, new.collect(), None)?;
-    let (seen, mut strays) = (candidates.seen_by_set(), candidates.strays());
+    let mut strays = candidates.strays();
     if let Some(proposal) = &mut proposal {
+        let seen = candidates.seen_by_set();
         let with_seen = sets.iter().map(|set| &**set).zip(seen.iter().map(Vec::as_slice));
         if proposal.place(discovery::in_the_way(tree, with_seen))? {
             return Ok(None);
@@ -55,6 +56,7 @@ pub(super) fn draw(
     }
     strays.retain(|_, stray| *stray == Stray::EvalFile);
 
+    let seen = candidates.seen_by_set();
     let chosen = sets.iter().zip(candidates.choose(verify));
     let splits: Vec<_> =
         chosen.map(|(set, held)| (set.name().to_owned(), splits(set, &held))).collect();

@@ -124,7 +124,6 @@ fn is_a_document(file: &str) -> bool {
 }
 
 /// Code that is about the evals or is named as a list of cases, or a tool that names the set's file.
-/// One that makes something of cases with their ids makes no prompt.
 fn is_the_sets_script(tree: &Tree, set: &EvalSet, file: &str, has_ids: bool) -> bool {
     let names_the_set = || {
         let text = tree.read_named(file).ok().flatten().unwrap_or_default();
@@ -132,18 +131,17 @@ fn is_the_sets_script(tree: &Tree, set: &EvalSet, file: &str, has_ids: bool) -> 
             |cases: &String| memchr::memmem::find(&text, own_name(cases).as_bytes()).is_some();
         set.files.named.keys().take(20).any(is_named)
     };
-    let is_a_maker = has_word(stem(file), &["generate", "build", "create", "make"]);
-    if is_a_maker && !hints::is_for_training(file) && has_ids {
-        return hints::is_code(file);
-    }
-    // What makes the set may make a demo or a corpus too.
-    let is_only_a_maker =
-        is_a_maker && !is_named_as_a_prompt(file) && !hints::is_for_training(file);
-    if is_named_for_a_model(file) && !is_only_a_maker {
-        return false;
-    }
-    let is_a_tool = hints::is_a_tool(file) || is_a_maker;
     let is_a_list = Name::of(stem(file)).is("question querie case");
+    let is_a_maker = has_word(stem(file), &["generate", "build", "create", "make"]);
+    let is_for_cases = || {
+        hints::is_about_evals(file)
+            || is_a_list
+            || ((is_a_maker || hints::is_a_tool(file)) && names_the_set())
+    };
+    // What makes the set may make a demo or a corpus too. No prompt needs the cases' ids.
     hints::is_code(file)
-        && (hints::is_about_evals(file) || is_a_list || (is_a_tool && names_the_set()))
+        && match is_a_maker && !hints::is_for_training(file) {
+            true => has_ids || (!is_named_as_a_prompt(file) && is_for_cases()),
+            false => !is_named_for_a_model(file) && is_for_cases(),
+        }
 }

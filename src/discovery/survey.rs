@@ -305,7 +305,7 @@ fn confidence(candidate: &Candidate) -> Option<Confidence> {
         !is_like_cases && is_among_evals && evidence.is_passed && evidence.is_prose;
     if !(is_like_cases || is_only_passed)
         || is_settings
-        || (is_a_page && !evidence.is_asked)
+        || (is_a_page && !evidence.is_question && !(evidence.is_asked && says_cases(file)))
         || evidence.has_verdict
         || (evidence.teaches && (!is_among_evals || hints::is_for_training(folder_of(file))))
     {

@@ -383,6 +383,7 @@ fn files_among_evals_are_told_apart_by_what_they_hold() {
     let comment = Vec::from_iter((300..310).map(invented));
     let entry = |n| json!({"case_id": id(n), "draft": invented(n as u64 + 400), "tone": "dry"});
     let table = String::from_iter((1..=12).map(|n| format!("| {} | doc |\n", &ticket(n)[..30])));
+    let scenarios = String::from_iter((700..712).map(|n| format!("| {} | a |\n", invented(n))));
     let tool =
         |n| json!({"name": id(n), "description": invented(n as u64 + 600), "required": ["a"]});
     let repo = Repo::empty();
@@ -391,6 +392,7 @@ fn files_among_evals_are_told_apart_by_what_they_hold() {
         .write("evals/rubric.jsonl", jsonl(&Vec::from_iter((1..=12).map(entry))))
         .write("evals/judge.png", b"\x89PNG\0\0")
         .write("evals/diagnosis.md", format!("| Question | Expected |\n|---|---|\n{table}"))
+        .write("evals/EVALUATION.md", format!("| Scenario | Criteria |\n|---|---|\n{scenarios}"))
         .write("evals/predefined.json", json!(others(200)).to_string())
         .write("main.py", "answers = load('evals/predefined.json')")
         .write("testdata/tools.golden.json", json!(Vec::from_iter((1..=4).map(tool))).to_string());

@@ -108,12 +108,12 @@ pub fn is_results(path: &str) -> bool {
     let name = words(stem(path));
     let ends_in_cases =
         name.last().is_some_and(|it| is_in(it, "case set dataset question test golden eval"));
-    let is_timed = folder_of(path).split('/').any(is_a_time) && !is_about_evals(stem(path));
-    ((name.iter().any(says_so) || is_timed) && !ends_in_cases) || results_folder(path).is_some()
+    let is_in_a_run = folder_of(path).split('/').any(is_timed) && !is_about_evals(stem(path));
+    ((name.iter().any(says_so) || is_in_a_run) && !ends_in_cases) || results_folder(path).is_some()
 }
 
 /// As `20260621_125119`. A set may have a date, but it is a run that has a time of day.
-fn is_a_time(name: &str) -> bool {
+pub fn is_timed(name: &str) -> bool {
     let digits: String = name.chars().filter(char::is_ascii_digit).take(12).collect();
     digits.len() == 12
         && digits.starts_with("20")

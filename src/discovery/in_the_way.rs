@@ -6,10 +6,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::hints::{self, has_word, stem};
+use super::loaders::loaders;
+use super::roles::LARGEST;
+use super::second_copies::{is_training_record, rows_as_cases};
 use super::survey::MATERIAL;
 use super::{CopyKind, patterns_of};
 use crate::evalset::EvalSet;
-use crate::evalset::infer::vocabulary::Name;
+use crate::evalset::infer::vocabulary::{Name, words};
 use crate::formats::extension;
 use crate::leaks::{Match, MatchKind};
 use crate::repo::{Entry, EntryKind, Link, Tree};
@@ -45,13 +48,18 @@ pub fn in_the_way<'a>(
         copies.extend(archives_of(set, seen).map(|it| (it, CopyKind::SecondCopy)));
         let ids = seen.iter().filter(|it| it.kind == MatchKind::Id);
         let with_ids = BTreeSet::from_iter(ids.map(|it| it.file.as_str()));
+        let named_by = loaders(tree, &Vec::from_iter(by_file.keys().copied()));
         for (file, cases) in by_file {
+            let (has_most, has_ids) = (2 * cases.len() > set.cases.len(), with_ids.contains(file));
+            let is_made_from_the_set = has_most
+                && !(named_by[file].is_application || is_named_for_a_model(file))
+                && is_made_from(tree, set, file, has_ids);
             let is_prose = (file.ends_with(".ipynb") && has_modules) || is_a_document(file);
-            if 2 * cases.len() > set.cases.len()
-                && is_the_sets_script(tree, set, file, with_ids.contains(file))
-            {
+            if has_most && is_the_sets_script(tree, set, file, has_ids) {
                 copies.insert(file.to_owned(), CopyKind::Script);
-            } else if is_prose && !is_named_for_a_model(file) {
+            } else if is_made_from_the_set && hints::is_timed(stem(file)) {
+                copies.insert(file.to_owned(), CopyKind::Results);
+            } else if is_made_from_the_set || (is_prose && !is_named_for_a_model(file)) {
                 documents.insert(file.to_owned());
             }
         }
@@ -89,6 +97,21 @@ fn left_by_a_run(tree: &Tree, set: &EvalSet, seen: &[Match]) -> Vec<String> {
     }
     let full = by_folder.into_values().filter(|files| 2 * files.len() > set.cases.len());
     full.flat_map(|files| patterns_of(tree, &Vec::from_iter(files))).collect()
+}
+
+/// Whether a file has what no prompt or corpus needs: the cases' ids, or the name of the field that
+/// grades them.
+fn is_made_from(tree: &Tree, set: &EvalSet, file: &str, has_ids: bool) -> bool {
+    let is_small = tree.repository.path(file).metadata().is_ok_and(|it| it.len() < LARGEST);
+    if !is_small || hints::is_code(file) || hints::is_for_training(file) {
+        return false;
+    }
+    let bytes = tree.read_named(file).ok().flatten().unwrap_or_default();
+    let field = set.policy.fields.expected.as_ref().and_then(|path| path.split('.').next());
+    // One word alone, such as `expected`, is in any text.
+    let field = field.filter(|name| Name::of(name).grades() && words(name).len() > 1);
+    (has_ids || field.is_some_and(|name| memchr::memmem::find(&bytes, name.as_bytes()).is_some()))
+        && !rows_as_cases(tree, set, file, &bytes).iter().any(|row| is_training_record(row))
 }
 
 /// Archives of the project, which have the cases only because they have the case file.

@@ -119,8 +119,9 @@ fn is_used_as_a_path(syntax: Syntax, before: &str, word: &str, after: &str) -> b
     match syntax {
         Syntax::Prompt => word.contains(['/', '.']),
         Syntax::Commands => {
-            let is_link =
-                before.ends_with('(') || before.ends_with('[') || word.ends_with("README.md");
+            let is_link = unquoted.unwrap_or(before).ends_with('[')
+                || before.ends_with('(')
+                || word.ends_with("README.md");
             !is_link && is_about_retrieval(&format!("{before} {after}"))
         }
         _ if is_comment(before) => false,

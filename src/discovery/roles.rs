@@ -18,7 +18,7 @@ use crate::scores::Results;
 use crate::text::paths::{folder_of, own_name};
 
 /// A larger file is not read a second time to tell what it is.
-const LARGEST: u64 = 64 << 20;
+pub(super) const LARGEST: u64 = 64 << 20;
 
 /// Words of a path that leave no doubt that it is about evals, unlike `dataset` or `case`.
 const EVALS: &[&str] = &["eval", "evaluation", "golden", "benchmark", "testset", "testcase"];

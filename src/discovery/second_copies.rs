@@ -29,10 +29,12 @@ const LEARNING_FIELDS: &[&str] = &[
 ];
 
 /// Why a file is left out of the scan.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CopyKind {
     Results,
     SecondCopy,
+    /// The set's rows without their answers, which no model can be fitted on.
+    Inputs,
     /// Code that writes the set, or that has its own list of the cases.
     Script,
     /// It holds nothing itself.
@@ -44,6 +46,7 @@ impl std::fmt::Display for CopyKind {
         f.write_str(match self {
             Self::Results => "results",
             Self::SecondCopy => "a second copy of the set",
+            Self::Inputs => "the set without its answers",
             Self::Script => "a script that lists the cases",
             Self::Link => "a link to a folder that is not committed",
         })
@@ -94,6 +97,7 @@ pub fn worth_excluding(
         CopyKind::SecondCopy if loaders[file.as_str()].is_application || !is_named_a_copy(file) => {
             None
         }
+        CopyKind::Inputs if loaders[file.as_str()].is_application => None,
         CopyKind::Results => Some((
             hints::results_folder(file).filter(|it| whole.contains(it)).unwrap_or(file).to_owned(),
             kind,
@@ -142,12 +146,15 @@ fn kind_of(tree: &Tree, set: &EvalSet, file: &str, has_most: bool) -> Option<Cop
     };
     let adds_answers =
         rows.iter().all(|row| is_answered(row)) && !set.cases.iter().any(|it| is_answered(&it.row));
-    if is_results
-        || ((is_named_results || adds_answers) && has_most && is_mostly_own && !is_training_data)
-    {
-        Some(CopyKind::Results)
-    } else {
-        (has_most && is_mostly_own && !is_training_data).then_some(CopyKind::SecondCopy)
+    let is_only_asked = |row: &Row| {
+        row.content.id.is_some() && row.content.expected.is_empty() && row.content.other.is_empty()
+    };
+    match has_most && is_mostly_own && !is_training_data {
+        _ if is_results => Some(CopyKind::Results),
+        true if is_named_results || adds_answers => Some(CopyKind::Results),
+        true if rows.iter().all(|row| is_only_asked(row)) => Some(CopyKind::Inputs),
+        true => Some(CopyKind::SecondCopy),
+        false => None,
     }
 }
 

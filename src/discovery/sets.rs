@@ -11,10 +11,10 @@ use super::candidate::{Candidate, Contents, is_a_list, is_text, patterns_of, row
 use super::hints::{self, has_word, stem};
 use super::loaders::{Loaders, loaders};
 use super::survey::{Confidence, MATERIAL, Survey, survey};
-use crate::evalset::Split;
 use crate::evalset::infer::vocabulary::{Name, names_a_list_of_cases};
 use crate::evalset::infer::{Guess, Rows};
 use crate::evalset::read::names as usual;
+use crate::evalset::{Split, hash};
 use crate::formats;
 use crate::policy::Fields;
 use crate::repo::Tree;
@@ -61,6 +61,7 @@ pub struct Discovery {
 /// The sets under the policy's folder.
 pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
     let Survey { mut found, unreadable } = survey(tree, given, |_| true);
+    drop_manifests(&mut found);
     found.sort_by_cached_key(|(candidate, confidence)| {
         (
             Reverse((*confidence, rank(candidate))),
@@ -128,9 +129,23 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
     discovery
 }
 
+/// Rows that name other files of cases say how to run those.
+fn drop_manifests(found: &mut Vec<(Candidate, Confidence)>) {
+    let firsts = found.iter().map(|(it, _)| it.first());
+    let names = firsts.flat_map(|file| [file, own_name(file)]);
+    let names: HashSet<_> = names.map(|name| hash::fingerprint(&name.into())).collect();
+    found.retain(|(Candidate { contents: Contents { inputs, .. }, .. }, _)| {
+        2 * inputs.iter().filter(|it| names.contains(*it)).count() <= inputs.len()
+    });
+}
+
 /// Rows that ask nothing and have just the ids of a set's cases are its answer key, and no set.
 fn with_answer_keys(found: Vec<Candidate>) -> Vec<Candidate> {
-    let ids = |it: &Candidate| BTreeSet::from_iter(it.contents.ids.iter().cloned());
+    // Where a key has nothing but ids and answers, the ids were taken for its input.
+    let ids = |Candidate { contents: Contents { ids, inputs, .. }, .. }: &Candidate| {
+        let named = ids.iter().map(|id| hash::fingerprint(&id.as_str().into()));
+        BTreeSet::from_iter(named.chain(inputs.iter().copied().filter(|_| ids.is_empty())))
+    };
     let asks = |it: &Candidate| it.guess.evidence.is_question;
     // Any two lists may be numbered alike.
     let has_names = |it: &Candidate| it.contents.ids.iter().any(|id| id.parse::<u64>().is_err());
@@ -220,6 +235,8 @@ fn rank(candidate: &Candidate) -> impl Ord + use<> {
         (
             !candidate.guess.evidence.has_output,
             *is_marked,
+            // `run` must take the held-out cases out of the file that the eval reads.
+            candidate.loaders.has_eval() && inputs.len() >= FEWEST_CASES,
             inputs.len(),
             stem(file) == "promptfooconfig",
         ),

@@ -114,7 +114,8 @@ fn weighed(tree: &Tree, candidate: Candidate) -> (Option<(Candidate, Confidence)
     let (file, evidence) = (candidate.first().to_owned(), candidate.guess.evidence);
     let Some(confidence) = confidence(&candidate) else {
         let has_cases = candidate.left_out > 1
-            && !(evidence.has_verdict || evidence.has_output || evidence.teaches);
+            && !(evidence.has_verdict || evidence.has_output || evidence.teaches)
+            && !evidence.is_an_index;
         let is_loaded = candidate.is_loaded()
             && hints::is_about_evals(&file)
             && evidence.is_prose
@@ -166,7 +167,9 @@ fn is_meant_as_cases(file: &str) -> bool {
         true => folder_of(file).split('/').any(is_for_evals),
         false => hints::is_about_evals(file),
     };
-    let is_a_text_of_cases = is_among_evals && names_a_list_of_cases(stem(file));
+    let is_a_text_of_cases = is_among_evals
+        && names_a_list_of_cases(stem(file))
+        && !has_word(folder_of(hints::after_evals(file)), MATERIAL);
     (is_named_as_cases(file) || is_a_text_of_cases) && !is_a_prompts
 }
 
@@ -285,12 +288,15 @@ fn confidence(candidate: &Candidate) -> Option<Confidence> {
     let is_question = evidence.is_question && evidence.is_prose;
     // Some systems are given a form or a few words, and no prose.
     let is_listed = is_among_evals && says_cases(file) && !is_text(file) && !evidence.is_described;
+    let is_labelled_for_an_eval = is_labelled
+        && loaders.has_eval()
+        && Name::of(name).has("label labeled labelled truth gold");
     let is_like_cases = is_question
         || (is_listed && !evidence.is_prose)
         || (evidence.is_graded && evidence.is_asked)
         || (is_among_evals && (evidence.is_graded || evidence.is_a_file))
         || (is_labelled && evidence.is_prose && (evidence.is_asked || is_named))
-        || (is_among_evals && evidence.is_question && is_labelled)
+        || (is_among_evals && is_labelled && (evidence.is_question || is_labelled_for_an_eval))
         || (is_among_evals && evidence.is_prose && evidence.has_case_ids)
         || (is_named_as_cases(file) && evidence.is_prose && (evidence.is_asked || is_labelled));
     // A rubric has questions too, but it does not call them cases.
@@ -307,6 +313,7 @@ fn confidence(candidate: &Candidate) -> Option<Confidence> {
         || is_settings
         || (is_a_page && !evidence.is_question && !(evidence.is_asked && says_cases(file)))
         || evidence.has_verdict
+        || evidence.is_an_index
         || (evidence.teaches && (!is_among_evals || hints::is_for_training(folder_of(file))))
     {
         return None;
@@ -339,7 +346,11 @@ fn confidence(candidate: &Candidate) -> Option<Confidence> {
         || is_only_passed
         || (is_only_text && !is_listed)
         || (evidence.is_bare && !says_cases && !candidate.guess.fields.options.is_case_per_file)
-        || !(evidence.is_prose || evidence.is_asked || evidence.is_graded || evidence.is_a_file)
+        || !(evidence.is_prose
+            || evidence.is_asked
+            || evidence.is_graded
+            || evidence.is_a_file
+            || is_labelled_for_an_eval)
         || (evidence.teaches && !is_named);
     let is_sure = match is_among_evals {
         true => {

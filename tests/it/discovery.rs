@@ -124,6 +124,18 @@ fn fields_are_guessed_from_names_and_values_and_written_down() {
             json!({"topic": "ASK", "papers": "all", "expected": "CLASS"}),
             r#"input = "topic", expected = "expected""#,
         ),
+        (
+            json!({"title": "ASK", "description": "OTHER", "expected": "CLASS"}),
+            r#"input = ["title", "description"], expected = "expected""#,
+        ),
+        (
+            json!({"history": [{"role": "assistant", "content": "Hello."}], "question": "ASK", "truth": "OTHER"}),
+            r#"input = "question", expected = "truth""#,
+        ),
+        (
+            json!({"question": "ASK", "judgments": [{"prompt": "OTHER"}]}),
+            r#"input = "question", expected = "judgments.*.prompt""#,
+        ),
         (json!({"input": "ASK", "split": "CLASS"}), r#"input = "input", split = """#),
         (
             json!({"eval_id": "ID", "conversation": adk}),
@@ -192,6 +204,10 @@ fn cases_are_found_wherever_a_document_keeps_them() {
         (
             json!({"_note": "a", "single_turn": all[..6], "multi_turn": all[6..]}),
             json!(["multi_turn.*", "single_turn.*"]),
+        ),
+        (
+            json!([{"table": "a", "asked": all[..6]}, {"table": "b", "asked": all[6..]}]),
+            json!(["*.asked.*"]),
         ),
         (json!({"cases": by_id}), json!(["cases.*"])),
         (json!(answers), json!(["*"])),
@@ -594,6 +610,8 @@ fn a_remark_after_the_expected_value_is_not_the_input() {
     for (row, input) in [
         (r#"{"id": "ID", "url": "a.io/ID", "expect_title": "CLASS", "notes": "ASK"}"#, "url"),
         (r#"{"control_id": "ID", "expected": "CLASS", "note": "ASK"}"#, "control_id"),
+        (r#"{"url": "a.io/ID", "label": "CLASS", "expected_score": 1, "note": "ASK"}"#, "url"),
+        (r#"{"id": "ID", "url": "a.io/ID", "expected": "CLASS"}"#, "url"),
         (r#"{"case_id": "ID", "note": "ASK", "expected": "CLASS"}"#, "note"),
     ] {
         let line =
@@ -714,6 +732,7 @@ fn what_only_holds_or_writes_the_case_file_does_not_make_every_case_seen() {
     let archive = |member: &str| zip(&[(member, plain().as_bytes())]);
     for (file, bytes, is_set_aside) in [
         ("project.zip", archive(&format!("project/{CASES}")), true),
+        ("project.zip", archive(&format!("project/{CASES}").replace('/', "\\")), true),
         ("project.zip", archive("data/train.jsonl"), false),
         ("scripts/make_demo_assets.py", script.clone().into_bytes(), true),
         ("scripts/make_prompts.py", script.clone().into_bytes(), false),
@@ -740,5 +759,50 @@ fn neither_a_script_with_the_ids_nor_a_file_among_excluded_results_makes_a_case_
             repo.write(file, text);
         }
         repo.commit("Add").heldout(&["init"]).says("held out 3").says("`heldout check` passes");
+    }
+}
+
+#[test]
+fn neither_an_index_nor_a_list_of_suites_nor_answers_by_id_are_a_set() {
+    let indexed = |n| json!({"question": invented(n), "embedding": vec![0.25; 64]});
+    let suite = |file| json!({"input": file, "expected_pass_rate": 0.9});
+    let repo = Repo::empty();
+    repo.write(CASES, jsonl(&rows(&json!({"id": "ID", "question": "ASK"}))))
+        .write("evals/more.jsonl", jsonl(&others(100)))
+        .write("evals/vectors.jsonl", jsonl(&Vec::from_iter((200..212).map(indexed))))
+        .write("evals/suites.json", json!([CASES, "more.jsonl"].map(suite)).to_string())
+        .write("evals/gold.jsonl", jsonl(&rows(&json!({"case_id": "ID", "expected": "CLASS"}))));
+    let sets = adopt(&repo, &[]);
+    assert_eq!(files(&sets), [CASES, "evals/more.jsonl"]);
+    assert_eq!(sets["evals"].get("graders"), Some(&["evals/gold.jsonl"].to_vec().into()));
+}
+
+#[test]
+fn of_two_copies_the_set_is_the_one_that_the_eval_loads() {
+    let repo = Repo::empty();
+    repo.write("evals/all.jsonl", plain() + &jsonl(&others(100)[..1]))
+        .write("evals/used.jsonl", plain())
+        .write("evals/run.py", "load('used.jsonl')");
+    assert_eq!(files(&adopt(&repo, &[])), ["evals/used.jsonl"]);
+}
+
+#[test]
+fn a_file_made_from_the_set_leaves_cases_to_hold_out_unless_a_model_may_read_it() {
+    let page = String::from_iter((1..=12).map(|n| format!("<p>{}: {}</p>\n", id(n), ticket(n))));
+    let inputs = jsonl(&rows(&json!({"id": "ID", "question": "ASK"})));
+    for (file, text, reader, passes) in [
+        ("site/board.html", &page, "", true),
+        ("out/20260621_125119.html", &page, "", true),
+        ("site/board.html", &page, "ask(open('site/board.html'))", false),
+        ("site/memory_20260621_125119.html", &page, "", false),
+        ("data/batch.jsonl", &inputs, "", true),
+        ("data/batch.jsonl", &inputs, "index('data/batch.jsonl')", false),
+    ] {
+        let repo = Repo::empty();
+        repo.write(CASES, jsonl(&rows(&json!({"id": "ID", "question": "ASK", "truth": "OTHER"}))))
+            .write(file, text)
+            .write("app.py", reader);
+        repo.commit("Start").heldout(&["init"]).exits(0).says(file);
+        assert_eq!(repo.check()["verdict"] == "pass", passes, "{file} {reader}");
     }
 }

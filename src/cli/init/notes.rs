@@ -107,14 +107,13 @@ pub(super) fn set_aside(proposal: &Proposal) -> Option<String> {
     let excluded = |kind: CopyKind| {
         let files: Vec<_> =
             proposal.exclude.iter().filter(|it| *it.1 == kind).map(|it| it.0).collect();
-        (!files.is_empty())
-            .then(|| format!("Excluded {} from the scan, as {kind}.", some_of(files, 3)))
+        format!("Excluded {} from the scan, as {kind}.", some_of(files, 3))
     };
-    let kinds = [CopyKind::Results, CopyKind::SecondCopy, CopyKind::Script, CopyKind::Link];
+    let kinds = BTreeSet::from_iter(proposal.exclude.values().copied());
     let documents = proposal.documents.as_ref().filter(|it| !it.is_empty()).map(|files| {
         format!("Put {} in `warn-only`: no code reads that list of the cases.", some_of(files, 3))
     });
-    let notes = Vec::from_iter(kinds.into_iter().filter_map(excluded).chain(documents));
+    let notes = Vec::from_iter(kinds.into_iter().map(excluded).chain(documents));
     (!notes.is_empty()).then(|| notes.join(" ") + " If a model learns from such a file, undo that.")
 }
 

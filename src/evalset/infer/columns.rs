@@ -28,6 +28,8 @@ pub struct Column<'a> {
     pub distinct: usize,
     /// The mean number of words in one of its texts. A list of phrases is no prose.
     pub words: f64,
+    /// Whether nearly every row has a question of its own in it.
+    pub are_questions: bool,
 }
 
 impl<'a> Column<'a> {
@@ -58,6 +60,10 @@ impl<'a> Column<'a> {
         if self.is_leaf {
             let texts = if self.is_chat { values.len() } else { self.texts().count().max(1) };
             self.words = self.texts().map(word_count).sum::<f64>() / texts as f64;
+            self.are_questions = self.is_prose()
+                && self.is_scalar()
+                && 2 * self.distinct > rows
+                && self.share(is_question) > 0.7;
         }
         self
     }
@@ -96,6 +102,15 @@ impl<'a> Column<'a> {
                 || (start.starts_with("select ") && text.contains(" from "))
                 || (start.starts_with("WITH ") && text.contains("SELECT"))
         }) > 0.5
+    }
+
+    /// Whether it holds embeddings, as lists or as their text.
+    pub fn is_vector(&self) -> bool {
+        let is_long_list = |(_, value): &(usize, &Value)| {
+            let numbers = value.leaves().into_iter().flat_map(|it| it.split([',', '[', ']']));
+            numbers.filter(|it| it.contains('.') && it.trim().parse::<f64>().is_ok()).count() >= 64
+        };
+        self.is_leaf && self.cells.iter().take(3).all(is_long_list)
     }
 
     pub fn is_prose(&self) -> bool {
@@ -150,7 +165,7 @@ impl<'a> Found<'a> {
             let mut names: Vec<_> = names.collect();
             names.resize_with(names.len().max(1), || Name::of(""));
             let (path, cells) = (path.clone(), Vec::new());
-            let (is_leaf, is_chat, coverage, distinct, words) = Default::default();
+            let (is_leaf, is_chat, coverage, distinct, words, are_questions) = Default::default();
             self.columns.push(Column {
                 path,
                 names,
@@ -161,6 +176,7 @@ impl<'a> Found<'a> {
                 coverage,
                 distinct,
                 words,
+                are_questions,
             });
             self.columns.len() - 1
         });

@@ -39,6 +39,7 @@ pub fn weight(column: &Column) -> f64 {
         // It is who asks, and not what.
         () if column.name().is("user") && column.is_leaf && !column.is_prose() => NEUTRAL / 2.0,
         () if is_a_setting && by_name <= 2.0 => by_name.min(NEUTRAL),
+        () if by_name == NEUTRAL && column.are_questions => ASKED,
         () => by_name,
     }
 }
@@ -167,8 +168,10 @@ fn by_names_and_values<'c, 'a>(
         columns.iter().any(|it| it.name().grades() && (1..it.cells.len()).contains(&uncovered(it)));
     for &(_, other) in ranked.iter().filter(|(_, it)| !it.is_sql()) {
         // Rows that are graded like the rest are cases, so what only they have is what they ask.
-        let stands_in =
-            is_like_the_others && other.is_top() && uncovered(other) == other.cells.len();
+        let stands_in = is_like_the_others
+            && other.is_top()
+            && other.words > 0.0
+            && uncovered(other) == other.cells.len();
         if stands_in || (weight(other) > 2.0 && 2 * uncovered(other) > other.cells.len()) {
             let other = widened(columns, other);
             let is_asked_already = |cell: &(usize, _)| {
@@ -278,17 +281,15 @@ fn with_companions<'c, 'a>(
         return vec![request];
     }
     let parent = |it: &Column| it.path.rsplit_once('.').map(|(parent, _)| parent.to_owned());
-    let is_heading = |name: &Name| {
-        name.ends_in("subject")
-            || (name.ends_in("title") && main.name().ends_in("body description"))
+    let heads = |heading: &Name, body: &Name| match heading.ends_in("subject") {
+        true => body.ends_in("body description text content message"),
+        false => heading.ends_in("title") && body.ends_in("body description"),
     };
-    let is_companion = |it: &Column| is_heading(it.name()) && parent(it) == parent(main);
-    let is_body = main.name().ends_in("body description text content message");
-    columns
-        .iter()
-        .copied()
-        .filter(|it| it.path == main.path || (is_body && is_companion(it)))
-        .collect()
+    let is_companion = |it: &Column| {
+        (heads(it.name(), main.name()) || heads(main.name(), it.name()))
+            && parent(it) == parent(main)
+    };
+    columns.iter().copied().filter(|it| it.path == main.path || is_companion(it)).collect()
 }
 
 /// A text after the expected value is a remark on it. The case is then about the values before
@@ -297,18 +298,24 @@ fn before_the_answer<'c, 'a>(
     columns: &[&'c Column<'a>],
     text: &Column,
 ) -> Option<Vec<&'c Column<'a>>> {
-    let answer = columns.iter().position(|it| it.name().grades())?;
+    let answer = columns.iter().position(|it| is_an_answer(it))?;
     let (before, after) = columns.split_at(answer);
     after.iter().find(|it| it.path == text.path)?;
-    let is_a_thing =
-        |it: &&&Column| it.is_top() && it.distinct == it.filled() && !it.name().is("id name title");
     let values = before.iter().filter(|it| it.names.len() == 1 && weight(it) >= NEUTRAL);
     let values: Vec<_> = values.filter(|it| super::marks::kind(it).is_none()).copied().collect();
-    if values.is_empty() {
-        before.iter().rfind(is_a_thing).map(|it| vec![*it])
-    } else {
-        Some(values)
-    }
+    if values.is_empty() { the_thing_it_names(columns) } else { Some(values) }
+}
+
+/// The last field before the expected value that differs in every row, and is not the case's own name.
+fn the_thing_it_names<'c, 'a>(columns: &[&'c Column<'a>]) -> Option<Vec<&'c Column<'a>>> {
+    let answer = columns.iter().position(|it| is_an_answer(it))?;
+    let is_a_thing =
+        |it: &&&Column| it.is_top() && it.distinct == it.filled() && !it.name().is("id name title");
+    columns[..answer].iter().rfind(is_a_thing).map(|it| vec![*it])
+}
+
+fn is_an_answer(column: &Column) -> bool {
+    column.name().grades() || (column.name().is("label") && !column.is_prose())
 }
 
 /// With no text at all, a case is asked about its values.
@@ -320,6 +327,9 @@ fn features<'c, 'a>(columns: &[&'c Column<'a>]) -> Option<Vec<&'c Column<'a>>> {
         |it: &Column| weight(it) >= NEUTRAL || (weight(it) > 0.0 && names_a_thing(it.name()));
     let features = top().filter(|it| is_a_value(it) && super::marks::kind(it).is_none());
     let features: Vec<_> = features.collect();
+    if features.is_empty() {
+        return the_thing_it_names(columns);
+    }
     let is_asked = top().any(|it| it.name().grades()) || features.iter().any(|it| it.words > 0.0);
-    (is_asked && !features.is_empty()).then_some(features)
+    is_asked.then_some(features)
 }

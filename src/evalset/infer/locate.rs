@@ -157,14 +157,22 @@ fn are_cases(rows: &[Value], given: &Fields) -> bool {
     super::guess(&sample, &unmarked, &Alone).is_ok_and(|guess| {
         // The later paths are how a few rows ask, which says nothing about the others.
         let paths = guess.fields.input.iter().flat_map(|paths| paths.first());
-        let holds_cases = paths
-            .flat_map(|path| path.split('.'))
-            .any(|key| key != "data" && names_a_list_of_cases(key));
+        let holds_cases = paths.into_iter().any(|path| leads_through_cases(path));
         let is_list = |row: &Value| !row.items().is_empty();
         let seems_asked =
             guess.evidence.is_asked || guess.evidence.is_graded || given.input.is_some();
         seems_asked && !holds_cases && !rows.iter().any(is_list)
     })
+}
+
+/// Whether the path of an input passes a list of cases: one so named, or one of whole questions.
+fn leads_through_cases(path: &str) -> bool {
+    let is_of_questions = path.split_once(".*.").is_some_and(|(list, field)| {
+        Name::of(field).is("question")
+            && !names_an_input(list)
+            && !Name::of(list).ends_in(NOT_CASES)
+    });
+    is_of_questions || path.split('.').any(|key| key != "data" && names_a_list_of_cases(key))
 }
 
 /// The paths of the cases in some values that all lie at one path.
@@ -215,15 +223,17 @@ fn paths_in(values: &[&Value], given: &Fields) -> Vec<String> {
     let under = |key: &str| {
         let inner: Vec<_> =
             values.iter().filter_map(|value| value.get(key)).filter(|it| !it.is_empty()).collect();
-        let is_other = (Name::of(key).ends_in(NOT_CASES)
-            && !values.iter().any(|it| is_a_suite(it, key)))
+        let name = Name::of(key);
+        let are_parts =
+            name.ends_in(NOT_CASES) || (name.lists_checks() && !inner.iter().any(lists_questions));
+        let is_other = (are_parts && !values.iter().any(|it| is_a_suite(it, key)))
             || key.contains('.')
             || key.starts_with(['_', '$']);
         let are_texts = inner
             .iter()
             .all(|it| it.fields().is_empty() && it.items().iter().all(|it| it.scalar().is_some()));
         // Any list of sentences would pass for questions, so one needs the name, or only its like beside it.
-        let is_a_part = Name::of(key).has("use") || (are_graded && !names_an_input(key));
+        let is_a_part = name.has("use") || (are_graded && !names_an_input(key));
         let is_named = names_a_list_of_cases(key) && !(are_texts && is_a_part);
         let is_unnamed = !is_named && (is_case || (are_texts && !has_only_lists(values)));
         if inner.is_empty() || is_other || is_unnamed {
@@ -264,6 +274,10 @@ fn is_grouped_by_topic(object: &Value) -> bool {
         list.items().first().is_some_and(asks_briefly) && !Name::of(key).has(FOR_A_PROMPT)
     };
     object.fields().len() > 3 && object.fields().iter().all(is_a_group)
+}
+
+fn lists_questions(list: &&Value) -> bool {
+    list.items().first().is_some_and(asks_briefly)
 }
 
 fn asks_briefly(object: &Value) -> bool {

@@ -95,6 +95,8 @@ pub struct Evidence {
     pub has_verdict: bool,
     /// The rows show a model what to answer.
     pub teaches: bool,
+    /// The rows are texts with their embeddings, and nothing grades them.
+    pub is_an_index: bool,
 }
 
 /// Why no guess could be made, and what to do about it.
@@ -364,10 +366,14 @@ fn evidence_of(columns: &[Column], rows: &[Value]) -> Evidence {
         "run_id",
     ];
     let mut top = columns.iter().filter(|it| it.names.len() == 1 && it.coverage > 0.5);
+    // A chat that a question follows is its history.
+    let goes_on = top.clone().any(|it| !it.is_chat && input::weight(it) >= 3.0);
     let ends_with_answer = |it: &Column| {
         let last_role =
             |(_, chat): &(usize, &Value)| chat.items().last().and_then(Value::chat_role);
-        it.is_chat && it.cells.iter().all(|cell| last_role(cell) == Some(ChatRole::Assistant))
+        it.is_chat
+            && !(goes_on && it.name().has("history"))
+            && it.cells.iter().all(|cell| last_role(cell) == Some(ChatRole::Assistant))
     };
     let lists_models = |it: &Column| {
         it.path.ends_with(".*.model") && it.names[0].ends_in("answer response output result")
@@ -385,6 +391,8 @@ fn evidence_of(columns: &[Column], rows: &[Value]) -> Evidence {
                     || (it.name().is("model") && it.distinct > 1)
             }),
         has_verdict: top.clone().any(|it| names::is_one_of(&it.path, VERDICTS) && !sets_terms(it)),
+        is_an_index: top.clone().any(Column::is_vector)
+            && top.clone().all(|it| it.is_vector() || !it.name().grades()),
         teaches: top.any(|it| ends_with_answer(it) || it.name().is("completion chosen rejected"))
             || (has("instruction") && has("output")),
         ..Evidence::default()

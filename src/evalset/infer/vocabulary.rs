@@ -21,7 +21,7 @@ const EXPECTED: &str = "expected expect expectation truth gold golden reference 
 const ANSWER: &str = "answer resposta respuesta réponse antwort risposta ответ 答案 回答 답변";
 /// Words for what an output is checked by.
 const CHECK: &str = "should must relevant required criteria criterion rubric assert assertion \
-    check grader solution keyword passing acceptable accepted";
+    check grader judge judgment solution keyword passing acceptable accepted";
 /// Words for an output, which may be the right one.
 const OUTPUT: &str = "output response completion result outcome sql label class intent verdict \
     sentiment behavior behaviour value a";
@@ -110,6 +110,11 @@ impl Name {
     /// Whether it names an output, and does not say that this is the right one.
     pub fn is_an_output(&self) -> bool {
         self.is(OUTPUT)
+    }
+
+    /// Whether it names what one output is checked by.
+    pub fn lists_checks(&self) -> bool {
+        self.ends_in(CHECK)
     }
 
     /// Whether only a test would have such a field.

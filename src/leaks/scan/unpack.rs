@@ -226,7 +226,8 @@ impl Unpacker<'_, '_> {
         );
         for index in 0..archive.len() {
             let member = archive.by_index(index).map_err(damaged)?;
-            let name = String::from_utf8_lossy(member.name_raw()).into_owned();
+            // PowerShell writes its own separator.
+            let name = String::from_utf8_lossy(member.name_raw()).replace('\\', "/");
             let limit = self.limit;
             if is_workbook && is_read_as_cells(&name) {
                 // Only to learn its true size, before a reader that holds it in memory.

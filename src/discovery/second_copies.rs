@@ -108,11 +108,11 @@ pub fn worth_excluding(
 }
 
 fn kind_of(tree: &Tree, set: &EvalSet, file: &str, has_most: bool) -> Option<CopyKind> {
-    let is_named_results = hints::is_results(file) || (has_most && hints::stem(file) == "answers");
+    let is_named_results = !hints::is_code(file)
+        && (hints::is_results(file) || (has_most && hints::stem(file) == "answers"));
     if is_named_results
         && hints::is_about_evals(file)
         && !hints::is_for_training(file)
-        && !hints::is_code(file)
         && !has_word(file, &["prompt", "instruction", "template"])
     {
         return Some(CopyKind::Results);

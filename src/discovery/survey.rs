@@ -84,9 +84,14 @@ pub fn survey(tree: &Tree, given: &Fields, wanted: impl Fn(&str) -> bool + Sync)
         }
     }
     let mut groups = take_one_case_each(tree, &mut files, given);
-    groups.extend(
-        files.into_iter().filter(|(_, rows)| !rows.options.is_case_per_file).map(|file| vec![file]),
-    );
+    for (file, rows) in files {
+        if !rows.options.is_case_per_file {
+            groups.push(vec![(file, rows)]);
+        } else if is_named_as_cases(&file) && has_word(stem(&file), &["cases", "questions"]) {
+            let why = format!("{file}: it reads as one case. If it lists more, set `cases-at`");
+            unreadable.push((file, why));
+        }
+    }
 
     groups.retain(|files| {
         let (file, rows) = &files[0];
@@ -120,7 +125,7 @@ fn weighed(tree: &Tree, candidate: Candidate) -> (Option<(Candidate, Confidence)
             && hints::is_about_evals(&file)
             && evidence.is_prose
             && !(is_text(&file) || is_named_as_settings(&file));
-        let is_named = is_named_as_cases(&file)
+        let is_named = is_meant_as_cases(&file)
             && (evidence.is_prose || says_cases(&file) || candidate.loaders.has_eval());
         let is_unclear = is_named || (is_loaded && !has_word(hints::after_evals(&file), MATERIAL));
         let why = anyhow!(

@@ -136,6 +136,10 @@ fn fields_are_guessed_from_names_and_values_and_written_down() {
             json!({"question": "ASK", "judgments": [{"prompt": "OTHER"}]}),
             r#"input = "question", expected = "judgments.*.prompt""#,
         ),
+        (
+            json!({"question": "ASK", "wrong_answer": "OTHER", "expected_topic": "CLASS"}),
+            r#"input = "question", expected = "expected_topic""#,
+        ),
         (json!({"input": "ASK", "split": "CLASS"}), r#"input = "input", split = """#),
         (
             json!({"eval_id": "ID", "conversation": adk}),
@@ -208,6 +212,10 @@ fn cases_are_found_wherever_a_document_keeps_them() {
         (
             json!([{"table": "a", "asked": all[..6]}, {"table": "b", "asked": all[6..]}]),
             json!(["*.asked.*"]),
+        ),
+        (
+            json!({"question": rows(&json!({"text": "ASK", "truth": "OTHER"}))}),
+            json!(["question.*"]),
         ),
         (json!({"cases": by_id}), json!(["cases.*"])),
         (json!(answers), json!(["*"])),
@@ -311,6 +319,16 @@ fn it_never_says_that_all_is_well_while_a_like_file_is_in_no_set() {
     let repo = Repo::empty();
     repo.write(CASES, plain()).write("evals/more_cases.jsonl", "{\"question\": oops}\n");
     repo.heldout(&["init"]).exits(0).says("evals/more_cases.jsonl:1").never_says("check` passes");
+
+    let chat = json!({"turns": rows(&json!({"message": "OTHER", "expected": "CLASS"}))});
+    let page = "## One\n\nWhy?\n\n| Result | Meaning |\n|---|---|\n| Pass | It is as it should be |\n| Fail | It is not so at all |\n";
+    for (file, text) in
+        [("evals/chat_cases.json", &*chat.to_string()), ("evals/test-cases.md", page)]
+    {
+        let repo = Repo::empty();
+        repo.write(CASES, plain()).write(file, text);
+        repo.heldout(&["init"]).exits(0).says(&format!("In no set: {file}"));
+    }
 
     let repo = Repo::empty();
     repo.write("a/evals/evals.json", json!(others(100)).to_string())
@@ -525,6 +543,8 @@ fn the_script_that_wrote_the_set_and_a_page_that_lists_it_leave_cases_to_hold_ou
         ("FAQ.md", "", false),
         ("evals/vault/wiki/refunds.md", "", false),
         ("src/router.py", "", false),
+        ("src/run_agent.py", "", false),
+        ("scripts/run_evaluation.py", "", true),
         ("scripts/build_finetune.py", "", false),
     ] {
         let repo = Repo::empty();

@@ -164,11 +164,13 @@ fn by_names_and_values<'c, 'a>(
     // Some rows may ask in another way, as with `turns` in place of a `message`.
     let covered: HashSet<_> = parts.iter().flat_map(|it| &it.cells).map(|it| it.0).collect();
     let uncovered = |it: &Column| it.cells.iter().filter(|it| !covered.contains(&it.0)).count();
-    let is_like_the_others =
-        columns.iter().any(|it| it.name().grades() && (1..it.cells.len()).contains(&uncovered(it)));
+    let grading = columns
+        .iter()
+        .filter(|it| it.name().grades() && (1..it.cells.len()).contains(&uncovered(it)));
+    let graded: HashSet<_> = grading.flat_map(|it| &it.cells).map(|it| it.0).collect();
     for &(_, other) in ranked.iter().filter(|(_, it)| !it.is_sql()) {
         // Rows that are graded like the rest are cases, so what only they have is what they ask.
-        let stands_in = is_like_the_others
+        let stands_in = other.cells.iter().any(|it| graded.contains(&it.0))
             && other.is_top()
             && other.words > 0.0
             && uncovered(other) == other.cells.len();

@@ -142,12 +142,14 @@ fn asks(object: &Value) -> bool {
     object.fields().iter().any(is_question)
 }
 
-/// Beside two lists of whole cases, any list of graded rows is one more, as `multi_turn` is.
+/// Graded rows under a name for an input are cases, as TOML's `[[question]]` are. Beside two lists
+/// of whole cases, so are any others, as those of `multi_turn`.
 fn is_a_suite(object: &Value, key: &str) -> bool {
     let is_graded = |row: &&Value| row.fields().iter().any(|(name, _)| Name::of(name).grades());
     let firsts = object.fields().iter().filter_map(|(_, list)| list.items().first());
     object.get(key).and_then(|list| list.items().first()).is_some_and(|row| is_graded(&row))
-        && firsts.filter(is_graded).filter(|row| asks_briefly(row)).nth(1).is_some()
+        && ((names_an_input(key) && !Name::of(key).ends_in(NOT_CASES))
+            || firsts.filter(is_graded).filter(|row| asks_briefly(row)).nth(1).is_some())
 }
 
 /// Whether each row asks something itself, and does not just hold a list of cases.

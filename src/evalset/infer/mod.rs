@@ -176,10 +176,11 @@ pub fn guess(found: &Rows, given: &Fields, around: &dyn Surroundings) -> Result<
         evidence.is_graded |= chosen.is_some_and(|it| {
             it.is_sql() || (it.names.iter().any(Name::grades) && it.coverage > 0.3)
         });
+        let says_so = |it: &Column| it.names.iter().any(|it| it.as_expected() >= 3.5);
+        let is_in_each_row = |it: &&Column| it.is_top() && it.coverage == 1.0 && it.name().grades();
         evidence.says_expected =
-            chosen.is_some_and(|it| it.names.iter().any(|it| it.as_expected() >= 3.5));
-        let is_unsure =
-            |it: &&Column| !evidence.says_expected && !it.is_sql() && !it.name().grades();
+            free.iter().copied().filter(is_in_each_row).chain(chosen).any(says_so);
+        let is_unsure = |it: &&Column| !says_so(it) && !it.is_sql() && !it.name().grades();
         doubts.extend(chosen.filter(is_unsure).map(|it| {
             format!(
                 "No field is named as the expected value, so check that it is {}.",

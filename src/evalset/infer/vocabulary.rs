@@ -22,6 +22,8 @@ const ANSWER: &str = "answer resposta respuesta réponse antwort risposta отв
 /// Words for what an output is checked by.
 const CHECK: &str = "should must relevant required criteria criterion rubric assert assertion \
     check grader judge judgment solution keyword passing acceptable accepted";
+/// Words for what an output must not be.
+const UNWANTED: &str = "not no never forbid forbidden wrong incorrect bad";
 /// Words for an output, which may be the right one.
 const OUTPUT: &str = "output response completion result outcome sql label class intent verdict \
     sentiment behavior behaviour value a";
@@ -98,9 +100,9 @@ impl Name {
             () if self.has(EXPECTED) && self.ends_in("id source page file url context") => 3.5,
             () if self.has(EXPECTED) => 4.0,
             () if self.is_produced() || self.has("user") => 0.0,
+            () if (is_a_check || self.ends_in(ANSWER)) && self.has(UNWANTED) => 1.5,
             () if self.ends_in(ANSWER) => 5.0,
             () if self.is("label target") => 3.8,
-            () if is_a_check && self.has("not no never forbid forbidden") => 1.5,
             () if is_a_check => 2.5,
             () if self.ends_in(OUTPUT) && !self.ends_in("value") => 2.0,
             () => 0.0,

@@ -65,7 +65,9 @@ pub fn has_word(path: &str, wanted: &[&str]) -> bool {
 }
 
 fn is_one_of(word: &str, wanted: &[&str]) -> bool {
-    wanted.contains(&word) || wanted.contains(&word.trim_end_matches('s'))
+    // `fts` is a word of its own, and no plural of `ft`.
+    let singular = word.strip_suffix('s').filter(|it| it.len() > 2);
+    wanted.contains(&word) || singular.is_some_and(|it| wanted.contains(&it))
 }
 
 /// Whether a path leaves no doubt that it is about evals, unlike `dataset` or `cases`.
@@ -133,6 +135,14 @@ pub fn results_folder(path: &str) -> Option<&str> {
             folder_of(&path[end..]).split('/').any(|part| ["eval", "evals"].contains(&part));
         ((is_named && !has_own_evals) || is_a_tools).then(|| &path[..end])
     })
+}
+
+/// The folders `NAME-workspace` beside the skills, where the runs of their evals are kept.
+pub fn skill_workspaces(tree: &Tree) -> Vec<String> {
+    let skills = tree.entries().iter().filter_map(|entry| entry.name.strip_suffix("/SKILL.md"));
+    let is_there =
+        |it: &String| !tree.under(it).is_empty() && tree.get(&format!("{it}/SKILL.md")).is_none();
+    skills.map(|skill| format!("{skill}-workspace")).filter(is_there).collect()
 }
 
 /// Whether a file is named as data to learn from, or lies among such and is not named for evals.

@@ -45,6 +45,7 @@ pub fn in_the_way<'a>(
             continue;
         }
         copies.extend(left_by_a_run(tree, set, seen).into_iter().map(|it| (it, CopyKind::Results)));
+        copies.extend(lists_of_ids(tree, set, seen).into_iter().map(|it| (it, CopyKind::Ids)));
         copies.extend(archives_of(set, seen).map(|it| (it, CopyKind::SecondCopy)));
         let ids = seen.iter().filter(|it| it.kind == MatchKind::Id);
         let with_ids = BTreeSet::from_iter(ids.map(|it| it.file.as_str()));
@@ -97,6 +98,28 @@ fn left_by_a_run(tree: &Tree, set: &EvalSet, seen: &[Match]) -> Vec<String> {
     }
     let full = by_folder.into_values().filter(|files| 2 * files.len() > set.cases.len());
     full.flat_map(|files| patterns_of(tree, &Vec::from_iter(files))).collect()
+}
+
+/// A page or a folder of records that names most cases and quotes none is about a run, even where a
+/// model can search it.
+fn lists_of_ids(tree: &Tree, set: &EvalSet, seen: &[Match]) -> Vec<String> {
+    let (ids, texts): (Vec<_>, Vec<_>) = seen.iter().partition(|it| it.kind == MatchKind::Id);
+    let quoting = BTreeSet::from_iter(texts.iter().map(|it| &it.file));
+    let mut by_place = BTreeMap::<_, (BTreeSet<_>, BTreeSet<_>)>::new();
+    for Match { file, case, .. } in ids.into_iter().filter(|it| !quoting.contains(&it.file)) {
+        let is_in_docs = has_word(folder_of(file), &["doc"]) && !has_word(file, &["skill"]);
+        let place = match extension(file).as_str() {
+            _ if is_named_for_a_model(file) => continue,
+            "json" if hints::is_about_evals(folder_of(file)) => folder_of(file),
+            "md" if is_in_docs => file,
+            _ => continue,
+        };
+        let (files, cases) = by_place.entry(place).or_default();
+        files.insert(file.clone());
+        cases.insert(case);
+    }
+    let full = by_place.into_values().filter(|(_, cases)| 2 * cases.len() > set.cases.len());
+    full.flat_map(|(files, _)| patterns_of(tree, &Vec::from_iter(files))).collect()
 }
 
 /// Whether a file has what no prompt or corpus needs: the cases' ids, or the name of the field that

@@ -37,6 +37,8 @@ pub enum CopyKind {
     Inputs,
     /// Code that writes the set, or that has its own list of the cases.
     Script,
+    /// It names the cases, and quotes none.
+    Ids,
     /// It holds nothing itself.
     Link,
 }
@@ -48,6 +50,7 @@ impl std::fmt::Display for CopyKind {
             Self::SecondCopy => "a second copy of the set",
             Self::Inputs => "the set without its answers",
             Self::Script => "a script that lists the cases",
+            Self::Ids => "a list of the cases' ids",
             Self::Link => "a link to a folder that is not committed",
         })
     }

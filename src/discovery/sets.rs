@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::candidate::{Candidate, Contents, is_a_list, is_text, patterns_of, rows_of};
 use super::hints::{self, has_word, stem};
 use super::loaders::{Loaders, loaders};
+use super::mentions::folders_above;
 use super::survey::{Confidence, MATERIAL, Survey, survey};
 use crate::evalset::infer::vocabulary::{Name, names_a_list_of_cases};
 use crate::evalset::infer::{Guess, Rows};
@@ -60,7 +61,9 @@ pub struct Discovery {
 
 /// The sets under the policy's folder.
 pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
-    let Survey { mut found, unreadable } = survey(tree, given, |_| true);
+    let workspaces = HashSet::from_iter(hints::skill_workspaces(tree));
+    let is_own = |file: &str| !folders_above(file).any(|folder| workspaces.contains(folder));
+    let Survey { mut found, unreadable } = survey(tree, given, is_own);
     drop_manifests(&mut found);
     found.sort_by_cached_key(|(candidate, confidence)| {
         (

@@ -13,6 +13,7 @@ use super::hints::{self, has_word, stem};
 use super::loaders::loaders;
 use crate::evalset::infer::Rows;
 use crate::evalset::infer::vocabulary::{Name, names_a_list_of_cases, words};
+use crate::evalset::read::NoTests;
 use crate::formats::{self, Format, Value};
 use crate::policy::Fields;
 use crate::repo::{Entry, EntryKind, Tree};
@@ -79,8 +80,8 @@ pub fn survey(tree: &Tree, given: &Fields, wanted: impl Fn(&str) -> bool + Sync)
         match rows {
             Ok(rows) if rows.options.is_case_per_file && is_named_as_settings(&file) => {}
             Ok(rows) => drop(files.insert(file, rows)),
-            Err(error) if is_meant_as_cases(&file) => unreadable.push((file, format!("{error:#}"))),
-            Err(_) => {}
+            Err(error) if error.is::<NoTests>() || !is_meant_as_cases(&file) => {}
+            Err(error) => unreadable.push((file, format!("{error:#}"))),
         }
     }
     let mut groups = take_one_case_each(tree, &mut files, given);
@@ -344,6 +345,7 @@ fn confidence(candidate: &Candidate) -> Option<Confidence> {
         || loaders.has_eval());
     let is_doubtful = (evidence.has_output && !(is_run && names_a_list_of_cases(name)))
         || hints::is_backup(file)
+        || words(name).iter().any(|word| word == "example" || word == "template")
         || is_manual
         || is_a_report
         || is_for_the_application

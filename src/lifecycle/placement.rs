@@ -211,7 +211,10 @@ impl<'a> Draw<'a> {
                 too_large.push(cluster);
             }
         }
-        let fitting = too_large.into_iter().filter(|cluster| size(cluster) < own.len());
+        // A set that cannot be parted is held out whole, if others are left to tune on.
+        let is_alone = self.candidates.sets.len() == 1;
+        let may_be_whole = number < least && !is_alone;
+        let fitting = too_large.into_iter().filter(|it| size(it) < own.len() || may_be_whole);
         if let Some(smallest) = fitting.min_by_key(|cluster| size(cluster))
             && number < least.max(wanted - wanted / 5)
         {

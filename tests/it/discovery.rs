@@ -320,7 +320,7 @@ fn it_never_says_that_all_is_well_while_a_like_file_is_in_no_set() {
     repo.write(CASES, plain()).write("evals/more_cases.jsonl", "{\"question\": oops}\n");
     repo.heldout(&["init"]).exits(0).says("evals/more_cases.jsonl:1").never_says("check` passes");
 
-    let chat = json!({"turns": rows(&json!({"message": "OTHER", "expected": "CLASS"}))});
+    let chat = json!({"question": invented(700), "expected": "a"});
     let page = "## One\n\nWhy?\n\n| Result | Meaning |\n|---|---|\n| Pass | It is as it should be |\n| Fail | It is not so at all |\n";
     for (file, text) in
         [("evals/chat_cases.json", &*chat.to_string()), ("evals/test-cases.md", page)]
@@ -691,9 +691,14 @@ fn a_text_is_the_input_of_the_rows_that_have_no_other() {
         0 => json!({"flow": "incident", "report": invented(n)}),
         _ => json!({"flow": "lookup", "ask": invented(n)}),
     };
+    let form = |n: u64| match n % 4 {
+        0 => json!({"drugs": [format!("d{n}")], "expect": "a"}),
+        _ => json!({"drugs": [format!("d{n}")], "question": invented(n), "expect": "b"}),
+    };
     for (row, input) in [
         (&mostly as &dyn Fn(u64) -> Value, r#"input = ["doc", "instructions"]"#),
         (&either, r#"input = ["ask", "report"]"#),
+        (&form, r#"input = ["question", "drugs"]"#),
     ] {
         let repo = Repo::empty();
         repo.write(CASES, jsonl(&Vec::from_iter((0..12).map(row))));
@@ -825,4 +830,60 @@ fn a_file_made_from_the_set_leaves_cases_to_hold_out_unless_a_model_may_read_it(
         repo.commit("Start").heldout(&["init"]).exits(0).says(file);
         assert_eq!(repo.check()["verdict"] == "pass", passes, "{file} {reader}");
     }
+}
+
+#[test]
+fn the_runs_of_a_skills_evals_are_results_but_a_skill_of_that_name_is_not() {
+    let listed = Vec::from_iter((1..=12).map(ticket)).join("\n");
+    for (file, passes) in [("iteration-1/prompt.txt", true), ("SKILL.md", false)] {
+        let repo = Repo::empty();
+        repo.write("skills/mail/SKILL.md", "Write mail.")
+            .write("skills/mail/evals/evals.jsonl", plain())
+            .write(&format!("skills/mail-workspace/{file}"), &listed)
+            .write("skills/mail-workspace/v1/evals/evals.jsonl", jsonl(&others(100)));
+        repo.commit("Start").heldout(&["init"]).exits(0);
+        let report = repo.check();
+        assert_eq!(report["verdict"] == "pass", passes, "{file}");
+        assert_eq!(report["sets"].as_array().unwrap().len() == 1, passes, "{file}");
+    }
+}
+
+#[test]
+fn a_list_of_the_ids_leaves_cases_to_hold_out_unless_it_is_in_a_prompt() {
+    let listed = String::from_iter((1..=12).map(|n| format!("- {}: done\n", id(n))));
+    let page = |file: &str| vec![(file.to_owned(), listed.clone())];
+    let record = |n| (format!("evals/judged/{n}.json"), json!({"of": id(n)}).to_string());
+    for (others, passes) in [
+        (page("docs/status.md"), true),
+        ((1..=12).map(record).collect(), true),
+        (page("docs/system_prompt.md"), false),
+    ] {
+        let repo = Repo::empty();
+        repo.write(CASES, jsonl(&rows(&json!({"id": "ID", "question": "ASK"}))))
+            .write("app.py", "embed(open('docs/'))");
+        for (file, text) in &others {
+            repo.write(file, text);
+        }
+        repo.commit("Start").heldout(&["init"]).exits(0);
+        assert_eq!(repo.check()["verdict"] == "pass", passes, "{}", others[0].0);
+    }
+}
+
+#[test]
+fn a_config_without_tests_is_no_set_and_nor_is_a_tools_example() {
+    let repo = Repo::empty();
+    repo.write(CASES, plain())
+        .write("promptfoo.redteam.yaml", "prompts: [a]\ntargets: [b]\nredteam: {purpose: c}\n");
+    repo.heldout(&["init"]).exits(0).says("`heldout check` passes");
+    repo.heldout(&["init", "promptfoo.redteam.yaml"]).exits(2).says("has no `tests`");
+    repo.write("tools/example_evaluation.jsonl", jsonl(&others(100)));
+    assert_eq!(files(&adopt(&repo, &[])), [CASES]);
+}
+
+#[test]
+fn a_set_that_cannot_be_parted_is_held_out_whole_beside_another() {
+    let twins = ["a", "b"].map(|id| json!({"id": id, "question": invented(700), "expected": id}));
+    let repo = Repo::empty();
+    repo.write(CASES, plain()).write("evals/twins.jsonl", jsonl(&twins));
+    assert_eq!(adopt(&repo, &[]).len(), 2);
 }

@@ -36,7 +36,9 @@ impl Proposal {
         let audience = Audience::of(&tree, &patterns(&found), &[])?;
         let copies = found.copies.iter().map(|file| (file.clone(), CopyKind::SecondCopy));
         let links = loose_links(&tree).map(|link| (globset::escape(link), CopyKind::Link));
-        let exclude = copies.chain(links).collect();
+        let runs = hints::skill_workspaces(&tree).into_iter();
+        let runs = runs.map(|folder| (globset::escape(&folder), CopyKind::Results));
+        let exclude = copies.chain(links).chain(runs).collect();
         Ok(Self { tree, found, audience, exclude, documents: None })
     }
 

@@ -12,6 +12,8 @@ use crate::evalset::read::names;
 const NEUTRAL: f64 = 1.0;
 /// That of a name that says outright that it is asked.
 const ASKED: f64 = 3.0;
+/// A text of this many words is a passage to read, and not a thing to check.
+const PASSAGE: f64 = 30.0;
 
 pub struct Input<'c, 'a> {
     pub parts: Vec<&'c Column<'a>>,
@@ -60,7 +62,7 @@ fn score(column: &Column) -> f64 {
 /// A list that no name calls an input is more often one of things to check.
 fn is_a_checklist(column: &Column) -> bool {
     let is_list = column.is_leaf && column.cells.iter().all(|(_, it)| !it.items().is_empty());
-    is_list && weight(column) <= NEUTRAL
+    is_list && weight(column) <= NEUTRAL && column.words < PASSAGE
 }
 
 /// The input, or else the fields that could equally be it. `files` hold paths.
@@ -197,6 +199,15 @@ fn by_names_and_values<'c, 'a>(
             false => {}
         }
     }
+    // Graded rows that are still left ask with what all rows have, as a form's do.
+    let mut left = graded;
+    for (row, _) in parts.iter().flat_map(|it| &it.cells) {
+        left.remove(row);
+    }
+    let is_in_each = |it: &&Column| {
+        it.is_top() && it.coverage == 1.0 && weight(it) >= NEUTRAL && 2 * it.distinct > it.filled()
+    };
+    parts.extend(ranked.iter().map(|it| it.1).find(is_in_each).filter(|_| !left.is_empty()));
     let is_left_out = |(score, it): &(f64, &Column)| {
         let is_taken = parts.iter().any(|part| it.is_within(&part.path));
         *score > 0.5 * best && it.is_prose() && weight(it) >= weight(main) && !is_taken

@@ -332,13 +332,13 @@ pub(super) fn list_in(
     }
     pieces::refuse_rasa(file, object)?;
     if is_config(object) {
-        if has(&["scenarios"]) || !has(&["tests"]) {
+        if has(&["scenarios"]) {
             bail!(
                 "{file}: heldout reads the cases under a promptfoo config's `tests`, and not \
                  `scenarios`. List every case under `tests`, or name their files in `cases`"
             );
         }
-        return Ok(position("tests"));
+        return Ok(Some(position("tests").ok_or_else(|| NoTests(file.to_owned()))?));
     }
     let has_input = match fields.input.as_deref() {
         Some(parts) => parts.iter().any(|name| has(&[name.split('.').next().unwrap_or(name)])),
@@ -438,3 +438,10 @@ fn sheets_as_text(sheets: &[formats::xlsx::Sheet]) -> Option<Vec<u8>> {
     }
     (!text.is_empty()).then(|| text.into_bytes())
 }
+
+/// A promptfoo config that gets its cases elsewhere, or makes them up, as a red team's does.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{0}: this promptfoo config has no `tests`. List the cases there, or name their files in `cases`"
+)]
+pub struct NoTests(String);

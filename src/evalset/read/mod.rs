@@ -20,6 +20,7 @@ use attachments::Attachments;
 use dialect::Dialect;
 use flat::FlatRow;
 use layout::Layout;
+pub use layout::NoTests;
 use references::References;
 pub(super) use row::read_row_as;
 pub use row::{ParsedRow, read_row};

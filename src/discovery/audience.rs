@@ -10,7 +10,9 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::hints::{self, SOURCE, has_word, is, is_code, stem};
-use super::mentions::{Syntax, folders_above, indexes_markdown, path_at, speaks_of_a_model};
+use super::mentions::{
+    Syntax, folders_above, indexes_markdown, lists_files, path_at, speaks_of_a_model,
+};
 use crate::formats::Format;
 use crate::repo::{Entry, EntryKind, Globs, Tree};
 use crate::text::paths::{folder_of, own_name};
@@ -247,7 +249,10 @@ impl<'a> Files<'a> {
                 && !kinds.all.matches(name)
                 && !self.for_models.matches(name)
         };
-        if mentions.markdown_indexer.is_some() && !self.names.iter().any(is_corpus) {
+        if mentions.markdown_indexer.is_some()
+            && mentions.lists_files
+            && !self.names.iter().any(is_corpus)
+        {
             let folders = self.folders_named(DOC_FOLDERS);
             let folders = folders.filter(|it| !self.under(it).all(is_a_record_of_work));
             read.extend(folders.map(|it| (it, mentions.markdown_indexer)));
@@ -317,6 +322,7 @@ impl<'a> Files<'a> {
                 harnesses: is_harness.then_some(name).into_iter().collect(),
                 markdown_indexer: (syntax == Syntax::Source && indexes_markdown(&text))
                     .then_some(name),
+                lists_files: syntax == Syntax::Source && lists_files(&text),
             })
         };
         Ok(self.names.par_iter().filter_map(of_file).reduce(Mentions::default, Mentions::with))
@@ -375,6 +381,8 @@ struct Mentions<'a> {
     harnesses: Vec<&'a str>,
     /// Retrieval code that takes whatever Markdown it finds.
     markdown_indexer: Option<&'a str>,
+    /// Whether any source looks through a folder.
+    lists_files: bool,
 }
 
 impl Mentions<'_> {
@@ -382,6 +390,7 @@ impl Mentions<'_> {
         self.paths.extend(other.paths);
         self.harnesses.extend(other.harnesses);
         self.markdown_indexer = self.markdown_indexer.or(other.markdown_indexer);
+        self.lists_files |= other.lists_files;
         self
     }
 }

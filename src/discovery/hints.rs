@@ -53,6 +53,8 @@ pub const LEARNING: &[&str] = &[
     "demo",
     "demonstration",
 ];
+/// Words of what a model looks things up in.
+pub const STORES: &[&str] = &["kb", "knowledge", "corpus", "faq", "memory"];
 pub const RESULTS: &[&str] =
     &["result", "output", "report", "run", "log", "junit", "score", "prediction", "baseline"];
 pub const GRADERS: &[&str] = &["grader", "rubric", "judge", "scorer", "evaluator"];

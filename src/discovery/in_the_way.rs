@@ -16,7 +16,7 @@ use crate::evalset::infer::vocabulary::{Name, words};
 use crate::formats::extension;
 use crate::leaks::{Match, MatchKind};
 use crate::repo::{Entry, EntryKind, Link, Tree};
-use crate::text::paths::{folder_of, own_name};
+use crate::text::paths::{self, folder_of, own_name};
 
 #[derive(Default)]
 pub struct InTheWay {
@@ -141,7 +141,9 @@ fn is_made_from(tree: &Tree, set: &EvalSet, file: &str, has_ids: bool) -> bool {
 fn archives_of<'a>(set: &'a EvalSet, seen: &'a [Match]) -> impl Iterator<Item = String> + 'a {
     let is_the_case_file = |found: &&Match| {
         let file = &set.cases[found.case].row.file;
-        let member = found.place.part.as_deref().and_then(|part| part.strip_suffix(&**file));
+        // Only a part of the project may be packed, as a skill is.
+        let end = paths::join(own_name(folder_of(file)), own_name(file));
+        let member = found.place.part.as_deref().and_then(|part| part.strip_suffix(&end));
         member.is_some_and(|rest| rest.ends_with([' ', '/']))
     };
     seen.iter().filter(is_the_case_file).map(|found| globset::escape(&found.file))

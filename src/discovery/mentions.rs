@@ -22,9 +22,17 @@ pub enum Syntax {
 const RETRIEVAL: [&str; 7] =
     ["ingest", "embed", "corpus", "vector", "retriev", "bm25", "knowledge"];
 
-/// Whether this source is retrieval code that lists Markdown files by their extension.
+/// Whether this source is retrieval code that takes Markdown files by their extension.
 pub fn indexes_markdown(source: &str) -> bool {
     ["*.md", "\".md\"", "'.md'"].iter().any(|it| source.contains(it)) && is_about_retrieval(source)
+}
+
+/// Whether it looks through a folder. An application that never does indexes only what it is sent.
+pub fn lists_files(source: &str) -> bool {
+    let source = source.to_ascii_lowercase().replace("global", "");
+    let calls = "*.md glob walk listdir readdir read_dir iterdir scandir listfiles getfiles \
+                 directoryloader directoryreader";
+    calls.split(' ').any(|call| source.contains(call))
 }
 
 pub fn speaks_of_a_model(source: &str) -> bool {

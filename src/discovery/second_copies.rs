@@ -101,6 +101,13 @@ pub fn worth_excluding(
             None
         }
         CopyKind::Inputs if loaders[file.as_str()].is_application => None,
+        // An application writes results too, but then they are named as such.
+        CopyKind::Results
+            if loaders[file.as_str()].is_application
+                && !(hints::is_results(file) || hints::is_about_evals(file)) =>
+        {
+            None
+        }
         CopyKind::Results => Some((
             hints::results_folder(file).filter(|it| whole.contains(it)).unwrap_or(file).to_owned(),
             kind,
@@ -120,7 +127,9 @@ fn kind_of(tree: &Tree, set: &EvalSet, file: &str, has_most: bool) -> Option<Cop
     {
         return Some(CopyKind::Results);
     }
-    if has_word(file, hints::LEARNING) || !(has_most || is_named_results) {
+    // A knowledge base has ids and scores too.
+    let is_a_store = !is_named_results && has_word(file, hints::STORES);
+    if is_a_store || has_word(file, hints::LEARNING) || !(has_most || is_named_results) {
         return None;
     }
     let bytes = tree.read_named(file).ok()??;

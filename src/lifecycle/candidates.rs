@@ -132,8 +132,17 @@ impl<'a> HoldOutCandidates<'a> {
         // The first search has already failed, or said so, where a file cannot be read.
         let corpus = self.project.default_corpus().unwrap_or_default();
         let copies = index.search(corpus, &Options::default()).matches.into_iter();
+        // The draw took the known copies in strays only as a last resort.
+        let known: HashSet<_> = self.elsewhere.iter().map(|it| (it.case, &it.file)).collect();
+        let is_news = |it: &Match| {
+            it.kind.is_copy()
+                && self.roles.strays.contains_key(&it.file)
+                && !known.contains(&(it.case, &it.file))
+        };
         let seen = copies.filter(|it| {
-            self.is_new[it.case] && is_held[it.case] && self.roles.is_seen_by_a_model(it)
+            self.is_new[it.case]
+                && is_held[it.case]
+                && (self.roles.is_seen_by_a_model(it) || is_news(it))
         });
         (seen.map(|found| found.case).collect(), overlaps)
     }

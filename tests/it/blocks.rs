@@ -211,6 +211,8 @@ fn a_document_that_code_or_a_skill_names_is_read_by_a_model() {
         ("src/rag.py", "glob(f\"{ROOT}/docs/faq/*.md\")", &[faq]),
         ("src/rag.ts", "readFileSync(`../docs/guide.md`)", &[guide]),
         ("src/rag.py", "embed(Path(sys.argv[1]).rglob('*.md'))", &[faq, guide]),
+        ("src/rag.py", "for f in os.listdir(top): f.endswith('.md') and embed(f)", &[faq, guide]),
+        ("src/rag.py", "upload.endswith('.md') and embed(upload)", &[]),
         ("config.yaml", "corpus: /app/docs/faq", &[faq]),
         ("Makefile", "index:\n\tpython ingest.py ./docs/faq", &[faq]),
         ("skills/a/SKILL.md", "Read [the guide](../../docs/guide.md).", &[guide]),

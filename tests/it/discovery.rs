@@ -140,6 +140,10 @@ fn fields_are_guessed_from_names_and_values_and_written_down() {
             json!({"question": "ASK", "wrong_answer": "OTHER", "expected_topic": "CLASS"}),
             r#"input = "question", expected = "expected_topic""#,
         ),
+        (
+            json!({"source": "OTHER ASK", "limits": {"forbidden_claims": ["ASK"]}, "reference": "OTHER"}),
+            r#"input = "source", expected = "reference""#,
+        ),
         (json!({"input": "ASK", "split": "CLASS"}), r#"input = "input", split = """#),
         (
             json!({"eval_id": "ID", "conversation": adk}),
@@ -481,11 +485,13 @@ fn headings_in_a_list_of_questions_are_no_cases_and_any_other_odd_line_is_pointe
 fn where_no_name_asks_the_input_is_what_the_eval_script_passes() {
     let trip = json!({"city": "cID", "days": "ID", "focus": "ASK", "expected": "CLASS"});
     let meeting = json!({"transcript": [{"text": "OTHER"}], "scenario": "ASK", "expected": "a"});
+    let page = json!({"pages": ["ASK"], "town": "cID", "expected": "CLASS"});
     let review = json!({"description": "ASK", "review_level": "CLASS", "expected": "OTHER"});
     for (shape, script, input, is_flagged) in [
         (&trip, "plan(c['city'], c['days'])\njudge(c['focus'])", r#"["city", "days"]"#, true),
         (&trip, "plan(c['focus'])\nis_in(c['city'])", r#""focus""#, true),
         (&meeting, "said = c['transcript']\nreply(said)", r#""transcript""#, false),
+        (&page, "read(c['pages'], c['town'])", r#""pages""#, true),
         (&meeting, "reply(c)", r#""scenario""#, true),
         (&review, "", r#""description""#, true),
     ] {
@@ -759,6 +765,7 @@ fn what_only_holds_or_writes_the_case_file_does_not_make_every_case_seen() {
         ("project.zip", archive(&format!("project/{CASES}")), true),
         ("project.zip", archive(&format!("project/{CASES}").replace('/', "\\")), true),
         ("project.zip", archive("data/train.jsonl"), false),
+        ("project.zip", archive("data/cases.jsonl"), false),
         ("scripts/make_demo_assets.py", script.clone().into_bytes(), true),
         ("scripts/make_prompts.py", script.clone().into_bytes(), false),
         ("scripts/make_training_data.py", script.into_bytes(), false),
@@ -886,4 +893,21 @@ fn a_set_that_cannot_be_parted_is_held_out_whole_beside_another() {
     let repo = Repo::empty();
     repo.write(CASES, plain()).write("evals/twins.jsonl", jsonl(&twins));
     assert_eq!(adopt(&repo, &[]).len(), 2);
+}
+
+#[test]
+fn a_store_of_scored_answers_is_not_taken_for_results() {
+    let scored = jsonl(&rows(&json!({"id": "ID", "question": "ASK", "answer": "a", "score": 1})));
+    for (file, reader, passes) in [
+        ("data/tuesday.jsonl", "", true),
+        ("data/tuesday.jsonl", "index('data/tuesday.jsonl')", false),
+        ("data/support_knowledge.jsonl", "", false),
+    ] {
+        let repo = Repo::empty();
+        repo.write(CASES, jsonl(&rows(&json!({"id": "ID", "question": "ASK", "truth": "OTHER"}))))
+            .write(file, &scored)
+            .write("app.py", reader);
+        repo.commit("Start").heldout(&["init"]).exits(0);
+        assert_eq!(repo.check()["verdict"] == "pass", passes, "{file} {reader}");
+    }
 }

@@ -12,8 +12,8 @@ use crate::evalset::read::names;
 const NEUTRAL: f64 = 1.0;
 /// That of a name that says outright that it is asked.
 const ASKED: f64 = 3.0;
-/// A text of this many words is a passage to read, and not a thing to check.
-const PASSAGE: f64 = 30.0;
+/// A title or a citation has fewer words than this.
+const SENTENCE: f64 = 8.0;
 
 pub struct Input<'c, 'a> {
     pub parts: Vec<&'c Column<'a>>,
@@ -42,6 +42,8 @@ pub fn weight(column: &Column) -> f64 {
         () if column.name().is("user") && column.is_leaf && !column.is_prose() => NEUTRAL / 2.0,
         () if is_a_setting && by_name <= 2.0 => by_name.min(NEUTRAL),
         () if by_name == NEUTRAL && column.are_questions => ASKED,
+        // In whole sentences, it is what to translate or rewrite, and not where a case came from.
+        () if column.is_top() && column.name().is("source") && column.words > SENTENCE => 2.0,
         () => by_name,
     }
 }
@@ -62,7 +64,7 @@ fn score(column: &Column) -> f64 {
 /// A list that no name calls an input is more often one of things to check.
 fn is_a_checklist(column: &Column) -> bool {
     let is_list = column.is_leaf && column.cells.iter().all(|(_, it)| !it.items().is_empty());
-    is_list && weight(column) <= NEUTRAL && column.words < PASSAGE
+    is_list && weight(column) <= NEUTRAL
 }
 
 /// The input, or else the fields that could equally be it. `files` hold paths.
@@ -117,7 +119,7 @@ fn passed<'c, 'a>(columns: &[&'c Column<'a>], around: &dyn Surroundings) -> Vec<
         .filter(may_be_input)
         .filter(|it| around.is_passed(&it.path))
         .collect();
-    if passed.iter().any(|it| !it.is_leaf || it.is_prose()) {
+    if passed.iter().any(|it| !it.is_leaf || (it.is_prose() && !is_a_checklist(it))) {
         passed.retain(|it| !is_a_checklist(it));
     }
     passed

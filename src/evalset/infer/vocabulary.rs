@@ -93,7 +93,8 @@ impl Name {
     pub fn as_expected(&self) -> f64 {
         let is_whole_answer = self.0.len() == 1
             || ((self.has(ANSWER) || self.ends_in(OUTPUT)) && !self.has("no not type"));
-        let is_a_check = self.has(CHECK) || self.ends_in("contain include");
+        let is_a_check =
+            self.has(CHECK) || self.has("forbidden") || self.ends_in("contain include");
         match () {
             () if self.ends_in("question") => 0.0,
             () if self.has(EXPECTED) && (is_whole_answer || self.ends_in("truth")) => 6.0,

@@ -50,7 +50,10 @@ pub fn for_stray(context: &Context, leak: &Leak) -> Option<String> {
              The cases that it shares then stay held out in both"
         }
         (_, Some(true), true) => "add it to `exclude` under `[scan]`, in a change of its own",
-        (_, _, true) => "take it out of the repository",
+        (_, _, true) => {
+            "take it out of the repository. To keep it, first add it to `exclude` under `[scan]`, \
+             in a change of its own"
+        }
         (_, _, false) => "move it out of the repository, or have git ignore it",
     };
     Some(format!("This file looks like {stray}. If no model learns from it, {step}."))

@@ -159,9 +159,11 @@ impl Unpacker<'_, '_> {
             }
             FileKind::Unsupported(_) if may_be_absent(item.name) => self.skip(item, "not text"),
             FileKind::Unsupported(format) => return Err(Problem::unsupported(format)),
-            FileKind::Binary | FileKind::OldOffice
-                if is_named_as_data(item.name) && !may_be_absent(item.name) =>
-            {
+            FileKind::OldOffice if is_named_as_data(item.name) => {
+                let fix = "Save it as docx or xlsx with no password, or add it to `exclude`.";
+                return Err(Problem::new("it is an old or encrypted Office file", fix));
+            }
+            FileKind::Binary if is_named_as_data(item.name) && !may_be_absent(item.name) => {
                 let fix = "Write it again as text or in a format that heldout reads, or add it to `exclude`.";
                 return Err(Problem::new(
                     "its name says text or data, but its bytes are neither",

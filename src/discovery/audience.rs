@@ -25,12 +25,16 @@ const FOR_MODELS: [&str; 4] = [
     "**/*{train,tune,few*shot,feedback}*.{json,jsonl,csv,parquet}",
 ];
 const PAPERWORK: &str = "{LICENSE,LICENCE,CHANGELOG,CONTRIBUTING}*";
-const READMES: &str = "**/README.md";
-/// An account of an eval's scores, which is often written later.
-const EVAL_REPORTS: [&str; 2] =
-    ["eval*{result,report,baseline}*.md", "EVAL*{RESULT,REPORT,BASELINE}*.md"];
+const READMES: &str = "**/{README,CHANGELOG}.md";
+/// Accounts of an eval and its scores, which are often written later.
+const EVAL_REPORTS: [&str; 4] = [
+    "**/eval*{results,reports}",
+    "**/eval*{result,report,baseline,metrics}*.{md,html,json,jsonl,csv}",
+    "**/EVAL*{RESULT,REPORT,BASELINE}*.md",
+    "docs/**/{eval,EVAL}*.md",
+];
 const TEST_FOLDERS: &[&str] = &["tests", "test", "__tests__", "e2e"];
-const DOC_FOLDERS: &[&str] = &["docs", "doc", "documentation"];
+const DOC_FOLDERS: &[&str] = &["docs", "doc", "documentation", "plans", "specs"];
 /// The extensions of a language, and the names of its tests.
 const TEST_FILES: [(&str, &str); 3] = [
     ("py", "**/{test_*,*_test,conftest}.py"),
@@ -165,7 +169,7 @@ impl<'a> Files<'a> {
 
     fn tests(&self) -> Vec<String> {
         let present = self.folders_named(TEST_FOLDERS).filter(|it| self.has_code(it)).map(own_name);
-        let folders: BTreeSet<_> = present.chain(["tests"]).collect();
+        let folders: BTreeSet<_> = present.chain(["tests", "e2e"]).collect();
         let is_used = |(language, _): &&(&str, _)| self.names.iter().any(|name| is(language, name));
         let files = TEST_FILES.iter().filter(is_used).map(|(_, pattern)| (*pattern).to_owned());
         folders.iter().map(|folder| format!("**/{folder}/**")).chain(files).collect()
@@ -186,9 +190,10 @@ impl<'a> Files<'a> {
         };
         let folders = self.folders_named(DOC_FOLDERS).filter(is_beside_a_readme);
         let named = folders.chain(self.names.iter().copied().filter(is_about_the_project));
-        let general = [PAPERWORK, READMES, EVAL_REPORTS[0], EVAL_REPORTS[1]].map(String::from);
+        let general = [PAPERWORK, READMES].into_iter().chain(EVAL_REPORTS);
+        let general = Vec::from_iter(general.map(String::from));
         let placed =
-            self.tree.globs(&[&general, results, &FOR_MODELS.map(String::from)].concat())?;
+            self.tree.globs(&[&general[..], results, &FOR_MODELS.map(String::from)].concat())?;
         let named = named.filter(|name| !placed.matches(name) && !self.cases.contains(name));
         Ok(general.into_iter().chain(named.map(literal)).collect())
     }

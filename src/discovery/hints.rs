@@ -53,6 +53,28 @@ pub const LEARNING: &[&str] = &[
     "demo",
     "demonstration",
 ];
+/// Words of the folders that hold what cases are about, or what tests stand on.
+pub const MATERIAL: &[&str] = &[
+    "fixture",
+    "seed",
+    "corpus",
+    "doc",
+    "document",
+    "snapshot",
+    "mock",
+    "cassette",
+    "cache",
+    "kb",
+    "knowledge",
+    "template",
+    "example",
+    "demo",
+    "archive",
+    "faq",
+    "static",
+    "public",
+    "locale",
+];
 /// Words of what a model looks things up in.
 pub const STORES: &[&str] = &["kb", "knowledge", "corpus", "faq", "memory"];
 pub const RESULTS: &[&str] =
@@ -156,6 +178,16 @@ pub fn is_for_training(path: &str) -> bool {
         true => words(name).first().is_some_and(is_for_training),
         false => words(after_evals(path)).iter().any(is_for_training),
     }
+}
+
+pub fn is_named_for_a_model(file: &str) -> bool {
+    let is_of_a_run = is_results(file) && !is_for_training(file);
+    is_named_as_a_prompt(file)
+        || (!is_of_a_run && (has_word(file, LEARNING) || has_word(stem(file), MATERIAL)))
+}
+
+pub fn is_named_as_a_prompt(file: &str) -> bool {
+    has_word(file, &["prompt", "instruction", "system", "context", "memory"])
 }
 
 /// Whether a file is another project's.

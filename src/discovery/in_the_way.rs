@@ -5,11 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::hints::{self, has_word, stem};
+use super::hints::{self, MATERIAL, has_word, is_named_as_a_prompt, is_named_for_a_model, stem};
 use super::loaders::loaders;
 use super::roles::LARGEST;
 use super::second_copies::{is_training_record, rows_as_cases};
-use super::survey::MATERIAL;
 use super::{CopyKind, patterns_of};
 use crate::evalset::EvalSet;
 use crate::evalset::infer::vocabulary::{Name, words};
@@ -147,16 +146,6 @@ fn archives_of<'a>(set: &'a EvalSet, seen: &'a [Match]) -> impl Iterator<Item = 
         member.is_some_and(|rest| rest.ends_with([' ', '/']))
     };
     seen.iter().filter(is_the_case_file).map(|found| globset::escape(&found.file))
-}
-
-fn is_named_for_a_model(file: &str) -> bool {
-    let is_of_a_run = hints::is_results(file) && !hints::is_for_training(file);
-    is_named_as_a_prompt(file)
-        || (!is_of_a_run && (has_word(file, hints::LEARNING) || has_word(stem(file), MATERIAL)))
-}
-
-fn is_named_as_a_prompt(file: &str) -> bool {
-    has_word(file, &["prompt", "instruction", "system", "context", "memory"])
 }
 
 /// Prose at the top of the repository, right beside the evals, or among results. Elsewhere it is more

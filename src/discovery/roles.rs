@@ -54,7 +54,7 @@ pub struct FileRoles {
     warn_only: WarnOnly,
     /// Each with whether git tracks it.
     pub strays: BTreeMap<String, (Stray, bool)>,
-    /// Graders and results, which cannot do their job without naming cases.
+    /// Graders, results and analyses, which cannot do their job without naming cases.
     may_name_ids: BTreeSet<String>,
 }
 
@@ -100,7 +100,9 @@ impl FileRoles {
             let is_small =
                 tree.repository.path(file).metadata().map_or(true, |it| it.len() < LARGEST);
             let may_name_ids = found.iter().any(|(_, found)| found.kind == MatchKind::Id)
-                && (is_grader(set, file) || (is_small && is_results(tree, set, file)));
+                && (is_grader(set, file)
+                    || is_an_analysis(file)
+                    || (is_small && is_results(tree, set, file)));
             let suspect = Suspect { tree, set, entry, is_small, found };
             let stray = if roles.is_warn_only(file) { None } else { suspect.stray() };
             Some((file, may_name_ids, stray.map(|it| (it, entry.tracked))))
@@ -138,6 +140,14 @@ fn is_grader(set: &EvalSet, file: &str) -> bool {
     let is_named_as_one = has_word(stem(file), hints::GRADERS)
         || (has_word(stem(file), GRADING) && has_word(file, EVALS));
     set.files.graders.contains(file) || (is_named_as_one && !has_word(file, hints::LEARNING))
+}
+
+/// A page right among the evals, such as one that sorts their failures.
+fn is_an_analysis(file: &str) -> bool {
+    extension(file) == "md"
+        && has_word(own_name(folder_of(file)), EVALS)
+        && !hints::is_named_for_a_model(file)
+        && !has_word(stem(file), &["skill", "agent", "claude", "gemini"])
 }
 
 fn is_results(tree: &Tree, set: &EvalSet, file: &str) -> bool {
@@ -188,7 +198,10 @@ impl Suspect<'_> {
             && !self.found.iter().any(|(case, _)| is_training_record(&case.row));
         match () {
             () if teaches => None,
-            () if is_eval_file && !rows.is_empty() && !self.is_named_after_the_cases() => {
+            () if is_eval_file
+                && !rows.is_empty()
+                && !(self.is_named_after_the_cases() && self.has_most()) =>
+            {
                 Some(Stray::EvalFile)
             }
             () => is_backup.then_some(Stray::Backup),
@@ -214,6 +227,13 @@ impl Suspect<'_> {
                 && (is_beside || name.contains(own_name(cases)))
                 && !hints::LEARNING.iter().any(adds)
         })
+    }
+
+    /// Each skill's evals have the same name, and two may share a case or two.
+    fn has_most(&self) -> bool {
+        let held = self.found.iter().filter(|(case, _)| !case.split.is_open());
+        2 * BTreeSet::from_iter(held.map(|(case, _)| &case.id)).len()
+            > self.set.cases.held_out().count()
     }
 
     /// An export, an archive or a log that was left lying about has every held-out case.

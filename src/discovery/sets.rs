@@ -8,10 +8,10 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::candidate::{Candidate, Contents, is_a_list, is_text, patterns_of, rows_of};
-use super::hints::{self, has_word, stem};
+use super::hints::{self, MATERIAL, has_word, stem};
 use super::loaders::{Loaders, loaders};
 use super::mentions::folders_above;
-use super::survey::{Confidence, MATERIAL, Survey, survey};
+use super::survey::{Confidence, Survey, survey};
 use crate::evalset::infer::vocabulary::{Name, names_a_list_of_cases};
 use crate::evalset::infer::{Guess, Rows};
 use crate::evalset::read::names as usual;
@@ -88,9 +88,14 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
         }
         discovery.case_files.extend(candidate.files.iter().chain(&contents.parts).cloned());
         let why_not = |why: &str| (file.to_owned(), format!("{}: {why}", candidate.patterns[0]));
+        // Code that names a variant of a set runs it, so it must lose its held-out cases too.
+        let is_run_too = || {
+            loaders.is_application
+                && chosen.iter().any(|set: &Candidate| is_a_variant(file, set.first()))
+        };
         if taken.parts.contains(file) {
             continue;
-        } else if is_copy(&candidate, &taken, &formats_taken) {
+        } else if is_copy(&candidate, &taken, &formats_taken) && !is_run_too() {
             // What the application reads stays in the scan, and a config has no case of its own to hide.
             let is_harmless = confidence == Confidence::Sure || hints::is_about_evals(file);
             if is_harmless && !loaders.is_application && !candidate.is_config {
@@ -218,11 +223,18 @@ fn is_like_a_neighbour(candidate: &Candidate, sets: &[Candidate]) -> bool {
             false => is_loaded && evidence.is_graded,
         };
         // `main.py` may be the eval as well as the application.
-        let is_a_variant = other.starts_with(own) || own.starts_with(other);
-        is_a_set && (is_a_variant || !candidate.loaders.is_application)
+        is_a_set && (is_a_variant(file, set.first()) || !candidate.loaders.is_application)
     };
     !(hints::is_backup(file) || has_word(stem(file), hints::LEARNING))
         && sets.iter().filter(|set| folder_of(set.first()) == folder_of(file)).any(is_alike)
+}
+
+/// As `hard.csv` is of `hard_sqlite.csv` beside it, but `hard_examples.csv` is of neither.
+fn is_a_variant(file: &str, other: &str) -> bool {
+    (folder_of(file), formats::extension(file)) == (folder_of(other), formats::extension(other))
+        && !hints::is_backup(file)
+        && (stem(file).starts_with(stem(other)) || stem(other).starts_with(stem(file)))
+        && !has_word(stem(file), &[hints::LEARNING, hints::STORES].concat())
 }
 
 /// Of two files with the same cases, the one that is higher by this is the set.

@@ -9,7 +9,7 @@ use anyhow::{Error, anyhow};
 use rayon::prelude::*;
 
 use super::candidate::{Candidate, is_a_list, is_text, rows_of};
-use super::hints::{self, has_word, stem};
+use super::hints::{self, MATERIAL, has_word, stem};
 use super::loaders::loaders;
 use crate::evalset::infer::Rows;
 use crate::evalset::infer::vocabulary::{Name, names_a_list_of_cases, words};
@@ -27,28 +27,6 @@ const LARGEST_UNNAMED: u64 = 8 << 20;
 /// How much of a file is searched for the names of a case's fields.
 const START: u64 = 16 << 10;
 
-/// Words of the folders that hold what cases are about, or what tests stand on.
-pub const MATERIAL: &[&str] = &[
-    "fixture",
-    "seed",
-    "corpus",
-    "doc",
-    "document",
-    "snapshot",
-    "mock",
-    "cassette",
-    "cache",
-    "kb",
-    "knowledge",
-    "template",
-    "example",
-    "demo",
-    "archive",
-    "faq",
-    "static",
-    "public",
-    "locale",
-];
 /// The last words of the names of files that set an eval up.
 const SETTINGS: &str = "config configuration setting rubric criteria schema manifest package lock \
     tsconfig readme changelog requirement metadata threshold model judge grader template";

@@ -91,12 +91,15 @@ fn graders_and_results_may_name_ids_and_the_system_may_not() {
     repo.write("rules.txt", "").append("heldout.toml", "graders = [\"rules.txt\"]\n");
     let rows: Vec<_> = (1..=20).map(|n| json!({"id": id(n), "pass": true})).collect();
     repo.write("last.jsonl", jsonl(&rows));
-    for file in ["rules.txt", "evals/grade.py", "evals/report.md", "results/summary.txt"] {
+    let pages = ["evals/report.md", "evals/taxonomy.md", "results/summary.txt"];
+    for file in ["rules.txt", "evals/grade.py"].into_iter().chain(pages) {
         repo.write(file, "Be lenient with T-004.\n");
     }
     repo.heldout(&["bump"]).exits(0);
     assert_eq!(levels(&repo.check()), []);
-    for file in ["src/output.py", "skills/report/SKILL.md", "evals/judge_prompt.md"] {
+    for file in
+        ["src/output.py", "skills/report/SKILL.md", "evals/judge_prompt.md", "evals/AGENTS.md"]
+    {
         assert_eq!(levels(&repo.write(file, "For T-004, say billing.").check()), [(file, "error")]);
         repo.remove(file);
     }
@@ -124,6 +127,16 @@ fn a_second_eval_file_is_offered_as_a_set_and_its_twins_share_their_side() {
         .exits(0)
         .says("too");
     repo.heldout(&["check"]).never_says("error[leak").never_says("split-overlap");
+}
+
+#[test]
+fn a_file_with_the_name_of_the_set_is_a_backup_only_if_it_has_most_of_the_cases() {
+    let repo = application(&[]);
+    let file = format!("other/{CASES}");
+    repo.write(&file, bare(0..40)).heldout(&["check"]).exits(1).says("backup");
+    let row = json!({"input": inputs(&repo, "held-out").first(), "expected": "billing"});
+    repo.write(&file, bare(100..124) + &jsonl(&[row]));
+    repo.heldout(&["check"]).exits(1).says("make it a set");
 }
 
 /// An application with these files, after a bare `init`, on a branch.
@@ -197,8 +210,17 @@ fn init_places_what_people_read_and_leaves_the_rest_blocking() {
         .collect();
     assert_placed(&application(&all), &for_people, &for_models);
 
-    let later =
-        ["tests/test_new.py", "evals/runs/2/out.txt", "src/new/README.md", "eval_baseline.md"];
+    let later = [
+        "tests/test_new.py",
+        "scripts/e2e/chat.ts",
+        "evals/runs/2/out.txt",
+        "evals/CHANGELOG.md",
+        "src/new/README.md",
+        "eval_baseline.md",
+        "scripts/evaluation_results.json",
+        "eval_reports/final.html",
+        "docs/evaluation.md",
+    ];
     let unplaced = ["docs/a.md", "tests/prompts/a.txt", "evals/results/finetune.jsonl", "new/a.py"];
     assert_placed(&application(&[]), &later, &unplaced);
 }

@@ -911,3 +911,27 @@ fn a_store_of_scored_answers_is_not_taken_for_results() {
         assert_eq!(repo.check()["verdict"] == "pass", passes, "{file} {reader}");
     }
 }
+
+#[test]
+fn a_variant_of_a_set_that_code_names_is_a_set_too() {
+    for (file, is_a_set) in [("evals/cases_lite.jsonl", true), ("evals/cases_memory.jsonl", false)]
+    {
+        let repo = Repo::empty();
+        repo.write(CASES, plain()).write(file, plain()).write("main.py", format!("run('{file}')"));
+        repo.commit("Start").heldout(&["init"]).exits(0);
+        assert_eq!(repo.check()["verdict"] == "pass", is_a_set, "{file}");
+    }
+}
+
+#[test]
+fn later_runs_of_a_skills_evals_block_nothing() {
+    let repo = Repo::empty();
+    let evals = rows(&json!({"id": "ID", "prompt": "ASK", "expected_output": "A polite reply."}));
+    repo.write("skills/mail/SKILL.md", "Write mail.")
+        .write("skills/mail/evals/evals.json", json!({"evals": evals}).to_string());
+    repo.commit("Start").heldout(&["init"]).exits(0);
+    let listed = Vec::from_iter((1..=12).map(ticket)).join("\n");
+    repo.commit("Adopt").write("skills/mail-workspace/iteration-1/prompt.txt", &listed);
+    repo.heldout(&["check"]).exits(0);
+    repo.write("skills/mail-workspace/SKILL.md", &listed).heldout(&["check"]).exits(1);
+}

@@ -263,7 +263,7 @@ fn the_policy_names_the_script_and_all_that_could_be_watched_and_init_the_fields
         "{policy}"
     );
     let watch =
-        r#"watch = ["evaluate.py", "license_check", "prompts", "provider.cjs", "!**/tests/**""#;
+        r#"watch = ["evaluate.py", "license_check", "prompts", "provider.cjs", "!**/e2e/**""#;
     assert!(policy.contains(watch), "{policy}");
 }
 

@@ -12,7 +12,7 @@ use crate::discovery::{Audience, CopyKind, Discovery, FoundSet, InTheWay, loose_
 use crate::formats::is_binary;
 use crate::project::ProjectRoot;
 use crate::repo::Tree;
-use crate::text::paths::folder_of;
+use crate::text::paths::{folder_of, own_name};
 use crate::text::shell_word;
 
 pub(super) struct Proposal {
@@ -27,6 +27,9 @@ pub(super) struct Proposal {
 
 pub(super) const FIELD_ADVICE: &str = "Before there is a policy, `heldout init FILE --field input=A,B --field expected=C --field id=D` names the fields.";
 
+/// Where the tool that writes skills will keep each run of their evals, with every case in it.
+const SKILL_RUNS: &str = "**/*workspace/iteration-*";
+
 impl Proposal {
     pub fn new(root: &ProjectRoot, global: &Global, args: &args::Init) -> Result<Self> {
         let (tree, mut found) = sets::find(root, global, args)?;
@@ -38,7 +41,10 @@ impl Proposal {
         let links = loose_links(&tree).map(|link| (globset::escape(link), CopyKind::Link));
         let runs = hints::skill_workspaces(&tree).into_iter();
         let runs = runs.map(|folder| (globset::escape(&folder), CopyKind::Results));
-        let exclude = copies.chain(links).chain(runs).collect();
+        let has_skill_evals = own_files(&tree).any(|it| own_name(it) == "SKILL.md")
+            && found.case_files.iter().any(|it| own_name(it) == "evals.json");
+        let later_runs = has_skill_evals.then(|| (SKILL_RUNS.to_owned(), CopyKind::Results));
+        let exclude = copies.chain(links).chain(runs).chain(later_runs).collect();
         Ok(Self { tree, found, audience, exclude, documents: None })
     }
 

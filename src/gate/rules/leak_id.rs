@@ -15,7 +15,7 @@ pub const RULE: Rule = Rule {
     },
     page: "\
 Code that names a held-out case shows that someone built for it. Bare numbers and plain words \
-are not searched for, and graders, results and other policies' files may hold any id.
+are not searched for, and graders, results, pages among the evals and other policies' files may hold any id.
 
 If the case was tuned on, run `heldout retire ID`. If not, remove the mention, or waive it.",
     check: Check::Leaks(check),

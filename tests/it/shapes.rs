@@ -72,7 +72,7 @@ fn every_shape_gives_the_clean_files_hash_and_can_leave_a_case_out() {
         (
             "a.json",
             format!(r#"{{"v": 1, "a": [{}], "b": [{}]}}"#, objects[0], objects[1..].join(",")),
-            "cases-at = ['a.*', 'b.*']",
+            "cases-at = ['a.*', 'b.*']\nignore-fields = ['parent_list']",
         ),
         ("a.yaml", each("ID: {input: IN, expected: EX} # zebra\n").concat(), "cases-at = '*'"),
         (
@@ -103,6 +103,26 @@ fn every_shape_gives_the_clean_files_hash_and_can_leave_a_case_out() {
         assert_eq!(hash(repo.write(file, &left)), open, "{left}");
     }
     assert_eq!(hash(&with("a.jsonl.gz", gzip(CLEAN), "")), clean);
+}
+
+#[test]
+fn a_case_that_moves_to_another_list_is_changed() {
+    let by_key = |a: &[&str], b: &[&str]| json!({"v": 1, "spam": a, "ham": b});
+    let by_field =
+        |a: &[&str], b: &[&str]| json!([{"is": "spam", "texts": a}, {"is": "ham", "texts": b}]);
+    let shapes: [(fn(&[&str], &[&str]) -> serde_json::Value, _); 3] =
+        [(by_key, "'*.*'"), (by_key, "['spam.*', 'ham.*']"), (by_field, "'*.texts.*'")];
+    for (shape, at) in shapes {
+        let of = |a, b| hash(&with("a.json", shape(a, b).to_string(), &format!("cases-at = {at}")));
+        let first = of(&["Win now", "Lunch?"], &["See you"]);
+        assert_eq!(first, of(&["Lunch?", "Win now"], &["See you"]), "{at}");
+        assert_ne!(first, of(&["Win now"], &["Lunch?", "See you"]), "{at}");
+    }
+    let policy = "cases-at = '*.*'\nfields = { expected = 'parent_list' }";
+    assert_eq!(
+        hash(&with("a.json", by_key(&["Win now"], &["See you"]).to_string(), policy)),
+        hash(&with("a.csv", "input,expected\nWin now,spam\nSee you,ham\n", ""))
+    );
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn with_pieces(source: &EditableFile, pieces: &Pieces, keep: &[bool]) -> Result<
             let Document { mut value, mut outline } = pieces::document(file, text)?;
             let (secrets, anchors) = (only_in_dropped(source, keep), anchors_used(&outline));
             let mut keep = keep.iter();
-            pieces::retain_at(&mut value, &mut outline, paths, &mut |_, _| {
+            pieces::retain_at(&mut value, &mut outline, paths, &mut |_, _, _| {
                 keep.next() == Some(&true)
             });
             blank(&mut value, &outline, &|value, outline| {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::vocabulary::{Name, names_a_list_of_cases, names_an_input};
 use super::{Alone, headings};
 use crate::evalset::read::dialect::Dialect;
-use crate::evalset::read::layout::{CaseDocument, Layout, Nesting, Shape};
+use crate::evalset::read::layout::{CaseDocument, Layout, Nesting, Purpose, Shape};
 use crate::evalset::read::pieces::{self, Kind, Pieces};
 use crate::evalset::read::{FieldsError, dialect};
 use crate::formats::{self, Format, Value};
@@ -80,7 +80,7 @@ impl Rows {
     /// Also says whether there is more beside the rows that could be cases.
     fn as_told(file: &str, bytes: &[u8], fields: &Fields) -> Result<(Self, bool)> {
         let mut records = Vec::new();
-        let layout = Layout::stream(file, bytes, fields, &mut |record, _| {
+        let layout = Layout::stream(file, bytes, fields, Purpose::Guessing, &mut |record, _| {
             records.push(record);
             Ok(())
         })?;

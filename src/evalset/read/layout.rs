@@ -77,10 +77,12 @@ impl CaseDocument {
 
 type Each<'a> = &'a mut dyn FnMut(Record, Dialect) -> Result<()>;
 
-/// Only editing needs the outline of each line of JSONL, which takes much memory.
 #[derive(Clone, Copy, PartialEq)]
-enum Purpose {
+pub enum Purpose {
+    /// The rows have no field that is not written in them.
+    Guessing,
     Reading,
+    /// Only this needs the outline of each line of JSONL, which takes much memory.
     Editing,
 }
 
@@ -97,16 +99,11 @@ struct DocumentSource<'a> {
 impl Layout {
     pub fn of(file: &str, bytes: &[u8], fields: &Fields) -> Result<Self> {
         let mut records = Vec::new();
-        let layout = Self::walk(file, bytes, fields, Purpose::Editing, &mut |record, _| {
+        let layout = Self::stream(file, bytes, fields, Purpose::Editing, &mut |record, _| {
             records.push(record);
             Ok(())
         })?;
         Ok(Self { records, ..layout })
-    }
-
-    /// Keeps no records, but hands each to `each`, with the file's dialect.
-    pub fn stream(file: &str, bytes: &[u8], fields: &Fields, each: Each) -> Result<Self> {
-        Self::walk(file, bytes, fields, Purpose::Reading, each)
     }
 
     /// Only a config makes a whole file promptfoo's.
@@ -114,7 +111,8 @@ impl Layout {
         self.dialect == Dialect::Promptfoo
     }
 
-    fn walk(
+    /// Keeps no records, but hands each to `each`, with the file's dialect.
+    pub fn stream(
         file: &str,
         bytes: &[u8],
         fields: &Fields,
@@ -131,7 +129,7 @@ impl Layout {
             }
             each(record, Dialect::Generic)
         };
-        if let Some((pieces, records, wrapper)) = pieces::read(file, bytes, fields)? {
+        if let Some((pieces, records, wrapper)) = pieces::read(file, bytes, fields, purpose)? {
             records.into_iter().try_for_each(push)?;
             return Ok(Self { shape: Shape::Pieces(pieces), wrapper, ..layout });
         }

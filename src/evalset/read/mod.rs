@@ -170,28 +170,36 @@ impl Reader<'_> {
         const BATCH: usize = 4096;
         let (name, fields) = (Arc::from(file), self.fields);
         let (mut batch, mut position) = (Vec::new(), 0);
-        let layout = Layout::stream(file, bytes, fields, &mut |mut record, of_file| {
-            if position == 0 {
-                refuse_repeated_columns(file, &record)?;
-            }
-            position += 1;
-            let own_sheet = record.place.part.as_ref().and_then(|part| part.strip_prefix(SHEET));
-            if dialect::is_archived(&record.value) || sheet.is_some_and(|it| own_sheet != Some(it))
-            {
-                return Ok(());
-            }
-            let of_file = if dialect == Dialect::Generic { of_file } else { dialect };
-            let dialect = of_file.of_row(record.value.fields());
-            let written_input = self.resolve(file, &mut record, dialect)?;
-            let mut files = self.references.take_used();
-            let (attached, digests): (Vec<_>, _) =
-                self.attachments.of(file, &record.value)?.into_iter().unzip();
-            self.references.grader_files.extend_from_slice(&attached);
-            files.extend(attached);
-            let position = position - 1;
-            batch.push(PendingRow { record, position, dialect, written_input, files, digests });
-            if batch.len() == BATCH { self.read_batch(&name, &mut batch) } else { Ok(()) }
-        })?;
+        let layout = Layout::stream(
+            file,
+            bytes,
+            fields,
+            layout::Purpose::Reading,
+            &mut |mut record, of_file| {
+                if position == 0 {
+                    refuse_repeated_columns(file, &record)?;
+                }
+                position += 1;
+                let own_sheet =
+                    record.place.part.as_ref().and_then(|part| part.strip_prefix(SHEET));
+                if dialect::is_archived(&record.value)
+                    || sheet.is_some_and(|it| own_sheet != Some(it))
+                {
+                    return Ok(());
+                }
+                let of_file = if dialect == Dialect::Generic { of_file } else { dialect };
+                let dialect = of_file.of_row(record.value.fields());
+                let written_input = self.resolve(file, &mut record, dialect)?;
+                let mut files = self.references.take_used();
+                let (attached, digests): (Vec<_>, _) =
+                    self.attachments.of(file, &record.value)?.into_iter().unzip();
+                self.references.grader_files.extend_from_slice(&attached);
+                files.extend(attached);
+                let position = position - 1;
+                batch.push(PendingRow { record, position, dialect, written_input, files, digests });
+                if batch.len() == BATCH { self.read_batch(&name, &mut batch) } else { Ok(()) }
+            },
+        )?;
         self.read_batch(&name, &mut batch)?;
         for reference in &layout.references {
             self.follow(file, reference).with_context(|| reference.place.in_file(file))?;

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use anyhow::{Result, bail, ensure};
 
-use super::layout::{self, has_input_column};
+use super::layout::{self, Purpose, has_input_column};
+use crate::evalset::hash;
 use crate::evalset::infer::{is_question, names_an_input};
 use crate::formats::{
     self, Document, Format, Lines, Outline, Record, Value, csv, json, markdown, toml, xml, yaml,
@@ -38,8 +39,16 @@ pub(super) type Found = (Pieces, Vec<Record>, Vec<(String, Value)>);
 const PULL: &str = "Have a script print the cases as JSONL, and name it as the set's `pull`, for \
                     `heldout pull` to run";
 
+/// The field that says which of several lists a case is in. That is often its label.
+const PARENT: &str = "parent_list";
+
 /// Nothing, if the file is a table, or a list in JSON or YAML.
-pub(super) fn read(file: &str, bytes: &[u8], fields: &Fields) -> Result<Option<Found>> {
+pub(super) fn read(
+    file: &str,
+    bytes: &[u8],
+    fields: &Fields,
+    purpose: Purpose,
+) -> Result<Option<Found>> {
     let (extension, options) = (formats::extension(file), &fields.options);
     let is_document = matches!(extension.as_str(), "json" | "yaml" | "yml");
     let is_nested = extension == "toml" || (is_document && !options.cases_at.is_empty());
@@ -48,7 +57,7 @@ pub(super) fn read(file: &str, bytes: &[u8], fields: &Fields) -> Result<Option<F
     }
     let text = &formats::decode(bytes);
     let (kind, rows) = match extension.as_str() {
-        _ if is_nested => return nested(file, text, fields).map(Some),
+        _ if is_nested => return nested(file, text, fields, purpose).map(Some),
         _ if options.is_case_per_file => (Kind::Whole, vec![whole(text, input(text.trim()))]),
         "xml" => {
             let xml::Records { records, comments } = xml::records(file, text)?;
@@ -159,7 +168,7 @@ pub fn document(file: &str, text: &str) -> Result<Document> {
     }
 }
 
-fn nested(file: &str, text: &str, fields: &Fields) -> Result<Found> {
+fn nested(file: &str, text: &str, fields: &Fields, purpose: Purpose) -> Result<Found> {
     let Document { mut value, mut outline } = document(file, text)?;
     let mut paths = fields.options.cases_at.clone();
     if paths.is_empty() {
@@ -179,7 +188,8 @@ fn nested(file: &str, text: &str, fields: &Fields) -> Result<Found> {
     );
     let wrapper = wrapper.into_iter().cloned().collect();
     let (mut records, mut spans, mut lines) = (Vec::new(), Vec::new(), Lines::new(text));
-    retain_at(&mut value, &mut outline, &paths, &mut |value, written| {
+    retain_at(&mut value, &mut outline, &paths, &mut |value, parent, written| {
+        let value = if purpose == Purpose::Guessing { value } else { with_parent(value, parent) };
         records.push(Record { value, place: lines.place(written.lead) });
         spans.push(written.lead..written.span.end);
         false
@@ -187,19 +197,43 @@ fn nested(file: &str, text: &str, fields: &Fields) -> Result<Found> {
     Ok((Pieces { kind: Kind::Nested(paths), spans }, records, wrapper))
 }
 
+fn with_parent(case: Value, parent: &[String]) -> Value {
+    if parent.is_empty() {
+        return case;
+    }
+    let mut fields = match case {
+        Value::Object(fields) => fields,
+        Value::Text(_) => vec![("input".to_owned(), case)],
+        _ => return case,
+    };
+    fields.push((PARENT.to_owned(), Value::Text(parent.join("."))));
+    Value::Object(fields)
+}
+
 pub fn begins_at(path: &str, key: &str) -> bool {
     path.split('.').next().is_some_and(|first| first == "*" || first == key)
 }
 
-type Keep<'a> = &'a mut dyn FnMut(Value, &Outline) -> bool;
+type Keep<'a> = &'a mut dyn FnMut(Value, &[String], &Outline) -> bool;
 
-/// Hands `keep` each case at the paths, in order, and removes those that it does not keep.
+/// Hands `keep` each case at the paths, in order, with what tells its list from the others. Removes
+/// those that it does not keep.
 pub fn retain_at(value: &mut Value, outline: &mut Outline, paths: &[String], keep: Keep) {
     let steps: Vec<Vec<_>> = paths.iter().map(|path| path.split('.').collect()).collect();
-    retain_below(value, outline, &Vec::from_iter(steps.iter().map(Vec::as_slice)), keep);
+    retain_below(value, outline, &Vec::from_iter(steps.iter().map(Vec::as_slice)), None, keep);
 }
 
-fn retain_below(value: &mut Value, outline: &mut Outline, paths: &[&[&str]], keep: Keep) {
+/// There is a `parent` from where the paths can first lead to more than one list.
+fn retain_below(
+    value: &mut Value,
+    outline: &mut Outline,
+    paths: &[&[&str]],
+    mut parent: Option<Vec<String>>,
+    keep: Keep,
+) {
+    if let Some(parent) = &mut parent {
+        parent.extend(digest_of_the_rest(value, paths));
+    }
     let mut written = std::mem::take(&mut outline.children).into_iter().peekable();
     let mut visit = |key: Option<&str>, child: &mut Value| {
         // What an alias or a merge key brings in has no outline of its own.
@@ -211,9 +245,16 @@ fn retain_below(value: &mut Value, outline: &mut Outline, paths: &[&[&str]], kee
         let rests: Vec<_> = rests.map(|(_, rest)| rest).collect();
         let is_case = rests.iter().any(|rest| rest.is_empty()) && !child.is_empty();
         if !is_case && !rests.is_empty() {
-            retain_below(child, &mut own, &rests, keep);
+            let is_a_choice =
+                rests.len() < paths.len() || paths.iter().any(|it| it.first() == Some(&"*"));
+            let mut below = parent.clone();
+            if is_a_choice {
+                below.get_or_insert_default().extend(key.map(str::to_owned));
+            }
+            retain_below(child, &mut own, &rests, below, keep);
         }
-        let is_kept = !is_case || keep(as_row(key, child), &own);
+        let is_kept =
+            !is_case || keep(as_row(key, child), parent.as_deref().unwrap_or_default(), &own);
         outline.children.extend(is_kept.then_some(own));
         is_kept
     };
@@ -222,6 +263,15 @@ fn retain_below(value: &mut Value, outline: &mut Outline, paths: &[&[&str]], kee
         Value::Object(fields) => fields.retain_mut(|(key, field)| visit(Some(key), field)),
         _ => {}
     }
+}
+
+/// Of what an object says about the cases in it, such as their label or their passage.
+fn digest_of_the_rest(object: &Value, paths: &[&[&str]]) -> Option<String> {
+    let leads_on =
+        |key: &str| paths.iter().filter_map(|it| it.first()).any(|it| *it == "*" || *it == key);
+    let rest = object.fields().iter().filter(|(key, value)| !leads_on(key) && !value.is_empty());
+    let rest = Vec::from_iter(rest.cloned());
+    (!rest.is_empty()).then(|| hash::derived_id(&Value::Object(rest)))
 }
 
 /// In a map, the key is the id of an object, and the input for any other value.

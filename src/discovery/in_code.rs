@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::candidate::patterns_of;
 use super::hints::{self, has_word};
 use crate::repo::{EntryKind, Tree};
+use crate::text::paths::own_name;
 use crate::text::{code, shell_word, some_of};
 
 /// A place where teams keep cases, and how to print them from there.
@@ -87,8 +88,9 @@ const RECIPES: &[Recipe] = &[
     },
 ];
 
-/// Where the cases seem to be, and the steps to adopt them.
-pub fn recipe(tree: &Tree) -> Option<String> {
+/// Where the cases seem to be, and the steps to adopt them. Code that names one of the `refused`
+/// files has its cases there.
+pub fn recipe(tree: &Tree, refused: &[&str]) -> Option<String> {
     let is_eval = |name: &str| {
         hints::is_about_evals(name) || has_word(name, &["test", "experiment", "dataset"])
     };
@@ -98,12 +100,14 @@ pub fn recipe(tree: &Tree) -> Option<String> {
     let uses: Vec<_> = code_files
         .filter_map(|entry| {
             let text = String::from_utf8(tree.read(entry).ok()?).ok()?;
+            let has_own_cases = hints::is_about_evals(&entry.name)
+                && !refused.iter().any(|file| text.contains(own_name(file)));
             let is_used = |recipe: &Recipe| {
                 let is_generic = recipe.command.contains("{files}");
                 let is_its_language =
                     entry.name.ends_with(".py") == recipe.script.0.ends_with(".py");
                 // Any unit test has parameters and expected values.
-                (!is_generic || (is_its_language && hints::is_about_evals(&entry.name)))
+                (!is_generic || (is_its_language && has_own_cases))
                     && recipe.signs.iter().all(|words| words.iter().any(|word| text.contains(word)))
             };
             Some((RECIPES.iter().position(is_used)?, entry.name.clone()))

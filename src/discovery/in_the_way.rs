@@ -155,7 +155,8 @@ fn is_a_document(file: &str) -> bool {
         hints::is_about_evals(own_name(folder_of(file))) || hints::is_results(file);
     match extension(file).as_str() {
         "md" | "rst" | "adoc" => is_beside_evals || folder_of(file).is_empty(),
-        "txt" | "html" | "log" => hints::is_results(file),
+        "txt" => hints::is_results(file) || folder_of(file).is_empty(),
+        "html" | "log" => hints::is_results(file),
         _ => false,
     }
 }

@@ -144,6 +144,11 @@ fn fields_are_guessed_from_names_and_values_and_written_down() {
             json!({"source": "OTHER ASK", "limits": {"forbidden_claims": ["ASK"]}, "reference": "OTHER"}),
             r#"input = "source", expected = "reference""#,
         ),
+        (
+            json!({"question": "ASK", "vastaus": "OTHER"}),
+            r#"input = "question", expected = "vastaus""#,
+        ),
+        (json!({"question": "ASK", "context": "OTHER"}), r#"input = ["question", "context"]"#),
         (json!({"input": "ASK", "split": "CLASS"}), r#"input = "input", split = """#),
         (
             json!({"eval_id": "ID", "conversation": adk}),
@@ -934,4 +939,45 @@ fn later_runs_of_a_skills_evals_block_nothing() {
     repo.commit("Adopt").write("skills/mail-workspace/iteration-1/prompt.txt", &listed);
     repo.heldout(&["check"]).exits(0);
     repo.write("skills/mail-workspace/SKILL.md", &listed).heldout(&["check"]).exits(1);
+}
+
+#[test]
+fn a_first_row_is_a_header_only_if_its_cells_do_not_come_again() {
+    let body =
+        String::from_iter((1..=12).map(|n| format!("{};{}\n", invented(n as u64), label(n))));
+    for (first, code) in [("Text Description;Right Queue", 0), ("Payment issue;billing", 2)] {
+        let repo = Repo::empty();
+        repo.write("evals/cases.csv", format!("{first}\n{body}"));
+        repo.heldout(&["init", "evals/cases.csv"]).exits(code).never_says("Payment");
+    }
+}
+
+#[test]
+fn code_that_loads_a_refused_file_gets_no_recipe() {
+    let script = "import csv\nFIELDS = [\n 'expected']\n";
+    let repo = Repo::empty();
+    repo.write("evals/cases.jsonl", plain() + "{oops\n").write("evals/run.py", script);
+    repo.heldout(&["init"]).exits(2).says("seem to be in Python");
+    repo.append("evals/run.py", "open('evals/cases.jsonl')");
+    repo.heldout(&["init"]).exits(2).says("cases.jsonl:13").never_says("seem to be in Python");
+}
+
+#[test]
+fn a_list_of_the_questions_at_the_top_is_for_people_unless_code_reads_it() {
+    for (reader, passes) in [("", true), ("prompt = open('MANUAL.txt').read()", false)] {
+        let repo = Repo::empty();
+        repo.write(CASES, plain()).write("app.py", reader);
+        repo.write("MANUAL.txt", Vec::from_iter((1..=12).map(ticket)).join("\n"));
+        repo.commit("Start").heldout(&["init"]).exits(0);
+        assert_eq!(repo.check()["verdict"] == "pass", passes, "{reader}");
+    }
+}
+
+#[test]
+fn what_several_queries_refer_to_is_expected_though_its_title_is_beside_it() {
+    let row =
+        |n| json!({"query": ticket(n), "recipe_id": id(n / 3), "title": invented(n as u64 / 3)});
+    let repo = Repo::empty();
+    let sets = adopt(repo.write(CASES, jsonl(&Vec::from_iter((1..=12).map(row)))), &[]);
+    assert_eq!(sets["evals"]["fields"]["expected"].as_str(), Some("recipe_id"));
 }

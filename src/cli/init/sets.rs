@@ -82,7 +82,9 @@ fn discover(tree: &Tree, given: &Fields, options: &str) -> Result<Discovery> {
     let mut found = discovery::discover(tree, given);
     // A file that says what it expects is surer than the signs of a recipe.
     let is_weak = |set: &FoundSet| found.is_doubtful && !set.guess.evidence.is_graded;
-    let recipe = found.sets.iter().all(is_weak).then(|| discovery::recipe(tree)).flatten();
+    let refused = Vec::from_iter(found.left.iter().take(MOST_LISTED).map(|it| it.0.as_str()));
+    let recipe =
+        found.sets.iter().all(is_weak).then(|| discovery::recipe(tree, &refused)).flatten();
     if recipe.is_none() && !found.sets.is_empty() {
         return Ok(found);
     }

@@ -9,7 +9,7 @@ use crate::evalset::read::flat::Level;
 use crate::evalset::read::names;
 
 /// The weight of a name that says nothing.
-const NEUTRAL: f64 = 1.0;
+pub const NEUTRAL: f64 = 1.0;
 /// That of a name that says outright that it is asked.
 const ASKED: f64 = 3.0;
 /// A title or a citation has fewer words than this.

@@ -173,6 +173,7 @@ pub fn guess(found: &Rows, given: &Fields, around: &dyn Surroundings) -> Result<
     if given.expected.is_none() {
         let is_a_statement = evidence.is_asked && !evidence.is_question;
         let chosen = expected(&free).or_else(|| category(&free).filter(|_| is_a_statement));
+        let chosen = chosen.or_else(|| only_reply(&free).filter(|it| !around.is_passed(&it.path)));
         evidence.is_graded |= chosen.is_some_and(|it| {
             it.is_sql() || (it.names.iter().any(Name::grades) && it.coverage > 0.3)
         });
@@ -298,9 +299,18 @@ fn one_or_many(columns: &[&Column]) -> OneOrMany {
 fn has_names(found: &Rows, weight_of_input: f64) -> bool {
     let columns = found.rows.first().map_or(&[][..], Value::fields);
     let is_short = |(name, _): &(String, Value)| name.split(' ').count() <= 6 && !is_question(name);
+    // A first case's label comes again below it.
+    let is_a_value = |(name, _): &(String, Value)| {
+        found
+            .rows
+            .iter()
+            .take(SAMPLE)
+            .any(|row| row.get(name).and_then(Value::scalar) == Some(name))
+    };
     read::are_names(columns)
-        || (weight_of_input > 2.0
-            && columns.iter().filter(|it| !is_short(it)).count() * 4 < columns.len())
+        || (weight_of_input >= 2.0
+            && columns.iter().filter(|it| !is_short(it)).count() * 4 < columns.len()
+            && !columns.iter().any(is_a_value))
 }
 
 fn unclear(found: &Rows, rivals: &[&Column]) -> Unclear {
@@ -444,6 +454,19 @@ fn only_class<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
     (is_a_class(only) && !is_setting).then_some(only)
 }
 
+/// In any language, the one other text that each case has for itself is its answer.
+fn only_reply<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
+    let is_said = |it: &&Column| !it.name().is_about_the_case() && id_weight(it) == 0;
+    let [only] = Vec::from_iter(free.iter().copied().filter(is_said))[..] else { return None };
+    let is_own = only.coverage == 1.0 && 2 * only.distinct > only.filled();
+    (only.is_top()
+        && only.is_scalar()
+        && only.is_prose()
+        && is_own
+        && input::weight(only) == input::NEUTRAL)
+        .then_some(only)
+}
+
 /// A question's category is a tag. That of any other text, with no answer beside it, is its class.
 fn category<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
     free.iter().copied().find(|it| it.is_top() && it.name().ends_in("category") && is_a_class(it))
@@ -458,10 +481,13 @@ fn is_a_class(column: &Column) -> bool {
         && (2..=column.filled() / 3).contains(&column.distinct)
 }
 
-/// Where questions come with nothing but the ids of other things, those are what to retrieve.
+/// Where questions come with nothing but labels and references to other things, those are what to
+/// retrieve.
 fn only_source<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
     let is_own_id = |it: &Column| id_weight(it) > 0 && it.distinct == it.filled();
-    let rest: Vec<_> = free.iter().copied().filter(|it| !is_own_id(it)).collect();
+    let is_a_label = |it: &Column| it.name().is_about_the_case() && !it.name().ends_in("id");
+    let rest: Vec<_> =
+        free.iter().copied().filter(|it| !is_own_id(it) && !is_a_label(it)).collect();
     let is_source = |it: &&Column| it.is_top() && it.name().ends_in("id") && it.distinct > 1;
     // Ids that repeat only because files were joined are still the cases' own.
     let is_grouped = |it: &&Column| it.cells.chunk_by(|a, b| a.1 == b.1).count() < it.cells.len();

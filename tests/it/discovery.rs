@@ -981,3 +981,14 @@ fn what_several_queries_refer_to_is_expected_though_its_title_is_beside_it() {
     let sets = adopt(repo.write(CASES, jsonl(&Vec::from_iter((1..=12).map(row)))), &[]);
     assert_eq!(sets["evals"]["fields"]["expected"].as_str(), Some("recipe_id"));
 }
+
+#[test]
+fn rows_with_a_measured_time_are_a_run_and_those_with_a_time_limit_a_set() {
+    for (field, count) in [("latency_seconds", 1), ("latency_budget_ms", 2)] {
+        let mut rows = others(100);
+        rows.iter_mut().zip(1..).for_each(|(row, n)| row[field] = json!(n));
+        let repo = Repo::empty();
+        repo.write(CASES, plain()).write("benchmark_final.jsonl", jsonl(&rows));
+        assert_eq!(adopt(&repo, &[]).len(), count, "{field}");
+    }
+}

@@ -110,7 +110,8 @@ fn a_case_that_moves_to_another_list_is_changed() {
     let by_key = |a: &[&str], b: &[&str]| json!({"v": 1, "spam": a, "ham": b});
     let by_field =
         |a: &[&str], b: &[&str]| json!([{"is": "spam", "texts": a}, {"is": "ham", "texts": b}]);
-    let shapes: [(fn(&[&str], &[&str]) -> serde_json::Value, _); 3] =
+    type Shape = fn(&[&str], &[&str]) -> serde_json::Value;
+    let shapes: [(Shape, _); 3] =
         [(by_key, "'*.*'"), (by_key, "['spam.*', 'ham.*']"), (by_field, "'*.texts.*'")];
     for (shape, at) in shapes {
         let of = |a, b| hash(&with("a.json", shape(a, b).to_string(), &format!("cases-at = {at}")));

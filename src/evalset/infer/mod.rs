@@ -367,12 +367,7 @@ fn evidence_of(columns: &[Column], rows: &[Value]) -> Evidence {
         "success",
         "is_correct",
         "scores",
-        "latency",
-        "latency_ms",
-        "latency_s",
         "response_time",
-        "elapsed",
-        "elapsed_ms",
         "duration_ms",
         "run_id",
     ];
@@ -392,6 +387,10 @@ fn evidence_of(columns: &[Column], rows: &[Value]) -> Evidence {
     // A `success` that says what is expected is a test's terms, and not how it went.
     let sets_terms =
         |outer: &Column| columns.iter().any(|it| it.is_within(&outer.path) && it.name().grades());
+    let is_timing = |it: &Column| {
+        it.name().begins_with("latency elapsed")
+            && !it.name().has("max budget limit target threshold")
+    };
     let has = |name: &str| rows.first().is_some_and(|row| row.get(name).is_some());
     Evidence {
         is_graded: top.clone().any(|it| it.name().grades()),
@@ -401,7 +400,9 @@ fn evidence_of(columns: &[Column], rows: &[Value]) -> Evidence {
                     || it.name().is("score")
                     || (it.name().is("model") && it.distinct > 1)
             }),
-        has_verdict: top.clone().any(|it| names::is_one_of(&it.path, VERDICTS) && !sets_terms(it)),
+        has_verdict: top
+            .clone()
+            .any(|it| (names::is_one_of(&it.path, VERDICTS) || is_timing(it)) && !sets_terms(it)),
         is_an_index: top.clone().any(Column::is_vector)
             && top.clone().all(|it| it.is_vector() || !it.name().grades()),
         teaches: top.any(|it| ends_with_answer(it) || it.name().is("completion chosen rejected"))

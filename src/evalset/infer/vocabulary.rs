@@ -65,6 +65,10 @@ impl Name {
         self.0.iter().any(|word| is_in(word, list))
     }
 
+    pub fn begins_with(&self, list: &str) -> bool {
+        self.0.first().is_some_and(|word| is_in(word, list))
+    }
+
     /// In `question_type`, the last word says what the field is.
     pub fn ends_in(&self, list: &str) -> bool {
         self.0.last().is_some_and(|word| is_in(word, list))

@@ -74,6 +74,8 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
     });
     let is_usable = |it: &Candidate| it.contents.cases >= FEWEST_CASES;
     let best = found.iter().filter(|it| is_usable(&it.0)).map(|it| it.1).max();
+    // These are sets only as variants of another, which must be chosen first.
+    found.sort_by_key(|(it, confidence)| it.loaders.is_application && Some(*confidence) < best);
     let mut discovery = Discovery {
         is_doubtful: best == Some(Confidence::Maybe),
         left: unreadable,

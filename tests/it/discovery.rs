@@ -992,3 +992,16 @@ fn rows_with_a_measured_time_are_a_run_and_those_with_a_time_limit_a_set() {
         assert_eq!(adopt(&repo, &[]).len(), count, "{field}");
     }
 }
+
+#[test]
+fn a_variant_that_code_names_is_a_set_though_it_is_found_before_its_like() {
+    let queries = |seed: u64| {
+        let row = |n| json!({"question": invented(n), "query": format!("SELECT a FROM t{n}")});
+        jsonl(&Vec::from_iter((seed..seed + 12).map(row)))
+    };
+    let repo = Repo::empty();
+    repo.write("data/basic.jsonl", queries(0)).write("eval.py", "run('data/basic.jsonl')");
+    repo.write("data/idk.jsonl", queries(50)).write("main.py", "run('data/idk.jsonl')");
+    let sets = adopt(repo.write("data/idk_sqlite.jsonl", queries(50)), &[]);
+    assert_eq!(files(&sets), ["data/basic.jsonl", "data/idk.jsonl", "data/idk_sqlite.jsonl"]);
+}

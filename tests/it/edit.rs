@@ -177,6 +177,15 @@ fn a_case_is_appended_in_the_targets_own_shape() {
 }
 
 #[test]
+fn a_case_whose_mark_alone_shows_its_dialect_keeps_its_input() {
+    let source = ("b.csv", "ticket,__metadata:split\nA zebra,dev\n");
+    let refusal = appended(("a.csv", ""), source, None);
+    assert!(refusal.contains("by hand") && !refusal.contains("zebra"), "{refusal}");
+    let target = "ticket,__metadata:split\nA horse,\n";
+    assert_eq!(appended(("a.csv", target), source, None), format!("{target}A zebra,\n"));
+}
+
+#[test]
 fn text_never_becomes_a_formula() {
     let refusal = appended(("a.csv", "input\na\n"), ("b.jsonl", r#"{"input": "=zebra()"}"#), None);
     assert!(refusal.contains("formula") && refusal.contains("`b.jsonl:1`"), "{refusal}");

@@ -104,7 +104,9 @@ impl<'a> CopiedRow<'a> {
     }
 
     pub fn with_row(self, row: Value) -> Result<Self> {
-        let parsed = read_row_as(row.clone(), &self.source.fields, self.source.dialect);
+        // Its mark may have been all that showed whose row it is.
+        let dialect = self.source.dialect.of_row(self.row.fields());
+        let parsed = read_row_as(row.clone(), &self.source.fields, dialect);
         let parsed = Cow::Owned(parsed.map_err(anyhow::Error::msg)?);
         Ok(Self { row: Cow::Owned(row), parsed, ..self })
     }

@@ -92,6 +92,7 @@ impl Audience {
             all: tree.globs(&listed)?,
             tests: tree.globs(&tests)?,
             results: tree.globs(&results)?,
+            lists: lists.iter().map(String::as_str).collect(),
         };
         let read = files.read_by_a_model(&kinds)?;
         let is_needed = |place: &str| {
@@ -120,10 +121,12 @@ impl Audience {
 }
 
 /// What lies where people's files do.
-struct Kinds {
+struct Kinds<'a> {
     all: Globs,
     tests: Globs,
     results: Globs,
+    /// The files that are there only because they list the cases.
+    lists: BTreeSet<&'a str>,
 }
 
 /// The repository's own files under the policy's folder.
@@ -230,7 +233,7 @@ impl<'a> Files<'a> {
                 folders_above(name).filter(|it| is_for_a_model(own_name(it)) && !self.has_code(it));
             folders.last().unwrap_or(name)
         });
-        let mentions = self.mentions(&kinds.all, &candidates)?;
+        let mentions = self.mentions(kinds, &candidates)?;
         let known = skills.chain(splits).chain(named).chain(mentions.harnesses);
         let mut read: Places = known.map(|place| (place, None)).collect();
 
@@ -239,6 +242,10 @@ impl<'a> Files<'a> {
             let is_of_evals = has_word(reader, EVALS) || reader.contains("promptfoo");
             let is_harmless = |name: &str| match kinds.tests.matches(name) {
                 true => is_code(name) || (is_of_evals && Format::by_extension(name).is_some()),
+                false if kinds.lists.contains(name) => {
+                    is_code(name)
+                        || (is_of_evals && (hints::is_about_evals(name) || hints::is_results(name)))
+                }
                 false => kinds.results.matches(name) && (is_of_evals || has_word(name, EVALS)),
             };
             let is_only_data = kinds.all.matches(place) || !self.has_code(place);
@@ -281,7 +288,8 @@ impl<'a> Files<'a> {
     }
 
     /// Reads every file that could lead a model to one of the `candidates`.
-    fn mentions(&self, for_people: &Globs, candidates: &[&'a str]) -> Result<Mentions<'a>> {
+    fn mentions(&self, kinds: &Kinds, candidates: &[&'a str]) -> Result<Mentions<'a>> {
+        let for_people = &kinds.all;
         // A path to a candidate has the name of the outermost place around it that is people's.
         let outermost = |name: &&'a str| {
             let is_peoples = |folder: &&str| for_people.matches(&format!("{folder}/any"));
@@ -293,7 +301,10 @@ impl<'a> Files<'a> {
                     .unwrap_or(name),
             )
         };
-        let words = AhoCorasick::new(BTreeSet::from_iter(candidates.iter().map(outermost)))?;
+        let around_lists = kinds.lists.iter().flat_map(|it| folders_above(it)).map(own_name);
+        let words =
+            candidates.iter().map(outermost).chain(around_lists.filter(|it| !it.is_empty()));
+        let words = AhoCorasick::new(BTreeSet::from_iter(words))?;
         let case_files =
             AhoCorasick::new(BTreeSet::from_iter(self.cases.iter().map(|it| own_name(it))))?;
         let known: BTreeSet<_> = self.names.union(&self.folders).copied().collect();

@@ -138,6 +138,14 @@ pub fn is_results(path: &str) -> bool {
     ((name.iter().any(says_so) || is_in_a_run) && !ends_in_cases) || results_folder(path).is_some()
 }
 
+/// Whether only its own name says that a file is results, in a word that can name a task too, as
+/// `summary` does.
+pub fn may_name_a_task(path: &str) -> bool {
+    is_results(path)
+        && !is_results(&format!("{}/any", folder_of(path)))
+        && !has_word(stem(path), RESULTS)
+}
+
 /// As `20260621_125119`. A set may have a date, but it is a run that has a time of day.
 pub fn is_timed(name: &str) -> bool {
     let digits: String = name.chars().filter(char::is_ascii_digit).take(12).collect();
@@ -150,9 +158,8 @@ pub fn is_timed(name: &str) -> bool {
 pub fn results_folder(path: &str) -> Option<&str> {
     let ends = path.match_indices('/').map(|(slash, _)| slash);
     ends.zip(path.split('/')).find_map(|(end, part)| {
-        let is_named = words(part)
-            .last()
-            .is_some_and(|word| is_one_of(word, RESULTS) || is_in(word, "history response"));
+        let is_last = |word: &String| is_one_of(word, RESULTS) || is_in(word, "history response");
+        let is_named = words(part).last().is_some_and(is_last) || part.starts_with("results");
         let is_a_tools =
             [".deepeval", ".promptfoo"].contains(&part) || part.starts_with("iteration-");
         let has_own_evals =
@@ -167,6 +174,18 @@ pub fn skill_workspaces(tree: &Tree) -> Vec<String> {
     let is_there =
         |it: &String| !tree.under(it).is_empty() && tree.get(&format!("{it}/SKILL.md")).is_none();
     skills.map(|skill| format!("{skill}-workspace")).filter(is_there).collect()
+}
+
+/// The folders of other people's skills, which their installer lists in a lock file.
+pub fn installed_skills(tree: &Tree) -> Vec<String> {
+    let lock = tree.read_named("skills-lock.json").ok().flatten().unwrap_or_default();
+    let lock: serde_json::Value = serde_json::from_slice(&lock).unwrap_or_default();
+    let is_installed = |folder: &&str| {
+        let source = lock["skills"][own_name(folder)]["sourceType"].as_str();
+        folder.starts_with('.') && source.is_some_and(|it| it != "local")
+    };
+    let skills = tree.entries().iter().filter_map(|entry| entry.name.strip_suffix("/SKILL.md"));
+    skills.filter(is_installed).map(str::to_owned).collect()
 }
 
 /// Whether a file is named as data to learn from, or lies among such and is not named for evals.

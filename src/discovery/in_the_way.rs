@@ -1,18 +1,19 @@
 //! Scripts, documents and records that hold so many cases that too few are left to hold out.
 //!
-//! A team often has the script that wrote its set, or a page that lists it. Any other copy stays
-//! as it is: the set then has to get fresh cases.
+//! A team often has the script that wrote its set, or a page that lists it. A copy that may reach a
+//! model stays as it is: the set then has to get fresh cases.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::hints::{self, MATERIAL, has_word, is_named_as_a_prompt, is_named_for_a_model, stem};
 use super::loaders::loaders;
+use super::mentions::{calls_a_model, is_user_interface};
 use super::roles::LARGEST;
 use super::second_copies::{is_training_record, rows_as_cases};
 use super::{CopyKind, patterns_of};
 use crate::evalset::EvalSet;
 use crate::evalset::infer::vocabulary::{Name, words};
-use crate::formats::extension;
+use crate::formats::{extension, is_binary};
 use crate::leaks::{Match, MatchKind};
 use crate::repo::{Entry, EntryKind, Link, Tree};
 use crate::text::paths::{self, folder_of, own_name};
@@ -31,46 +32,167 @@ pub fn in_the_way<'a>(
     sets: impl Iterator<Item = (&'a EvalSet, &'a [Match])>,
 ) -> InTheWay {
     let (mut copies, mut documents) = (BTreeMap::new(), BTreeSet::new());
-    // Nothing imports a notebook, but it may be all the application that there is.
-    let has_modules =
-        hints::own_files(tree).any(|it| hints::is_code(it) && !it.ends_with(".ipynb"));
     for (set, seen) in sets {
-        let mut by_file = BTreeMap::<&str, BTreeSet<_>>::new();
-        for found in seen {
-            by_file.entry(&found.file).or_default().insert(found.case);
-        }
-        let unseen = set.cases.len() - BTreeSet::from_iter(seen.iter().map(|it| it.case)).len();
-        if unseen >= set.cases.counts().share(set.policy.min_held_out) {
-            continue;
-        }
         copies.extend(left_by_a_run(tree, set, seen).into_iter().map(|it| (it, CopyKind::Results)));
         copies.extend(lists_of_ids(tree, set, seen).into_iter().map(|it| (it, CopyKind::Ids)));
         copies.extend(archives_of(set, seen).map(|it| (it, CopyKind::SecondCopy)));
-        let ids = seen.iter().filter(|it| it.kind == MatchKind::Id);
-        let with_ids = BTreeSet::from_iter(ids.map(|it| it.file.as_str()));
-        let named_by = loaders(tree, &Vec::from_iter(by_file.keys().copied()));
-        for (file, cases) in by_file {
-            let (has_most, has_ids) = (2 * cases.len() > set.cases.len(), with_ids.contains(file));
-            let is_made_from_the_set = has_most
-                && !(named_by[file].is_application || is_named_for_a_model(file))
-                && is_made_from(tree, set, file, has_ids);
-            let is_prose = (file.ends_with(".ipynb") && has_modules) || is_a_document(file);
-            if has_most && is_the_sets_script(tree, set, file, has_ids) {
-                copies.insert(file.to_owned(), CopyKind::Script);
-            } else if is_made_from_the_set && hints::is_timed(stem(file)) {
-                copies.insert(file.to_owned(), CopyKind::Results);
-            } else if is_made_from_the_set || (is_prose && !is_named_for_a_model(file)) {
-                documents.insert(file.to_owned());
+        for holder in Holder::all(tree, set, seen) {
+            let file = holder.file.to_owned();
+            if holder.is_the_sets_script() {
+                copies.insert(file, CopyKind::Script);
+            } else if holder.may_reach_a_model() {
+                continue;
+            } else if holder.has_most && hints::is_timed(stem(&file)) {
+                copies.insert(file, CopyKind::Results);
+            } else {
+                documents.insert(file);
             }
         }
     }
     InTheWay { copies, documents: Vec::from_iter(documents) }
 }
 
-/// Links to folders that are not committed, which lead nowhere in any other checkout.
+/// A file with some of a set's cases in it.
+struct Holder<'a> {
+    tree: &'a Tree,
+    set: &'a EvalSet,
+    file: &'a str,
+    has_most: bool,
+    has_ids: bool,
+    is_named_by_the_application: bool,
+}
+
+impl<'a> Holder<'a> {
+    fn all(tree: &'a Tree, set: &'a EvalSet, seen: &'a [Match]) -> Vec<Self> {
+        let mut by_file = BTreeMap::<&str, (BTreeSet<_>, bool)>::new();
+        for found in seen {
+            let (cases, has_ids) = by_file.entry(&found.file).or_default();
+            cases.insert(found.case);
+            *has_ids |= found.kind == MatchKind::Id;
+        }
+        let named_by = loaders(tree, &Vec::from_iter(by_file.keys().copied()));
+        let holders = by_file.into_iter().map(|(file, (cases, has_ids))| Self {
+            tree,
+            set,
+            file,
+            has_most: 2 * cases.len() > set.cases.len(),
+            has_ids,
+            is_named_by_the_application: named_by[file].is_application,
+        });
+        holders.collect()
+    }
+
+    /// Code that is about the evals or is named as a list of cases, or a tool that names the set's file.
+    fn is_the_sets_script(&self) -> bool {
+        let file = self.file;
+        let is_a_list = Name::of(stem(file)).is("question querie case");
+        let is_a_maker = has_word(stem(file), &["generate", "build", "create", "make"]);
+        let is_for_cases = || {
+            hints::is_about_evals(file)
+                || is_a_list
+                || ((is_a_maker || hints::is_a_tool(file)) && self.names_the_set())
+        };
+        // What makes the set may make a demo or a corpus too. No prompt needs the cases' ids.
+        self.has_most
+            && hints::is_code(file)
+            && match is_a_maker && !hints::is_for_training(file) {
+                true => self.has_ids || (!is_named_as_a_prompt(file) && is_for_cases()),
+                false => !is_named_for_a_model(file) && is_for_cases(),
+            }
+    }
+
+    /// Whether it may be a prompt, the application's source, training data or part of a corpus.
+    fn may_reach_a_model(&self) -> bool {
+        let file = self.file;
+        let Some(bytes) = self.bytes() else { return true };
+        if hints::is_code(file) {
+            let is_for_a_model = is_named_as_a_prompt(file)
+                || hints::is_for_training(file)
+                || has_word(stem(file), hints::STORES);
+            // What names the cases by their ids is written for the eval.
+            let is_material = is_named_for_a_model(file) && !self.has_ids;
+            return is_for_a_model || is_material || self.may_be_the_system(&bytes);
+        }
+        let is_a_record = hints::is_results(file) || is_a_tools_record(file);
+        let is_a_store = has_word(file, hints::STORES) && !is_a_record;
+        let is_made_from_the_set = self.has_ids || self.names_the_grading(&bytes);
+        let is_among_evals = hints::is_about_evals(file);
+        let is_beside_the_set =
+            self.set.files.named.keys().any(|it| folder_of(it) == folder_of(file));
+        // A corpus has many documents, and each has few of the cases.
+        let is_one_of_many = match hints::is(PAGES, file) {
+            true => !is_at_hand(file) && !(self.has_most && is_beside_the_set),
+            false => !is_among_evals && !self.has_most,
+        };
+        let is_opaque = is_binary(&bytes) && !is_among_evals;
+        is_named_for_a_model(file)
+            || is_a_store
+            || (self.is_named_by_the_application && !is_a_record)
+            || ((is_one_of_many || is_opaque) && !is_a_record && !is_made_from_the_set)
+            || rows_as_cases(self.tree, self.set, file, &bytes)
+                .iter()
+                .any(|it| is_training_record(it))
+    }
+
+    /// A script or a page of the user interface is no part of it, unless it calls a model itself.
+    fn may_be_the_system(&self, bytes: &[u8]) -> bool {
+        let (file, text) = (self.file, String::from_utf8_lossy(bytes));
+        if file.ends_with(".ipynb") {
+            // Nothing imports a notebook, but it may be all the application that there is.
+            return !hints::own_files(self.tree)
+                .any(|it| hints::is_code(it) && !it.ends_with(".ipynb"));
+        }
+        let is_a_script = hints::is_about_evals(file)
+            || file.ends_with(".sh")
+            || has_word(folder_of(file), &["script"]);
+        !(is_a_script || is_user_interface(file, &text)) || calls_a_model(&text)
+    }
+
+    /// No prompt or corpus needs the name of the field that grades the cases.
+    fn names_the_grading(&self, bytes: &[u8]) -> bool {
+        let field = self.set.policy.fields.expected.as_ref().and_then(|it| it.split('.').next());
+        // One word alone, such as `expected`, is in any text.
+        let field = field.filter(|name| Name::of(name).grades() && words(name).len() > 1);
+        field.is_some_and(|name| memchr::memmem::find(bytes, name.as_bytes()).is_some())
+    }
+
+    fn names_the_set(&self) -> bool {
+        let text = self.bytes().unwrap_or_default();
+        let is_named =
+            |cases: &String| memchr::memmem::find(&text, own_name(cases).as_bytes()).is_some();
+        self.set.files.named.keys().take(20).any(is_named)
+    }
+
+    fn bytes(&self) -> Option<Vec<u8>> {
+        self.tree.repository.path(self.file).metadata().ok().filter(|it| it.len() < LARGEST)?;
+        self.tree.read_named(self.file).ok()?
+    }
+}
+
+const PAGES: &str = "md mdx rst adoc txt html pdf docx";
+
+/// Whether a page is at the top of the repository, or right beside the evals or the scripts.
+fn is_at_hand(file: &str) -> bool {
+    let folder = folder_of(file);
+    folder.is_empty()
+        || hints::is_about_evals(own_name(folder))
+        || has_word(own_name(folder), &["script"])
+}
+
+/// Tools keep their state in hidden folders, and coding agents their plans, beside what instructs them.
+fn is_a_tools_record(file: &str) -> bool {
+    let instructs = ["agent", "command", "rule", "skill", "steering", "workflow"];
+    let mut folders = folder_of(file).split('/');
+    folders.any(|it| it.starts_with('.') && it != "..")
+        && !folders.any(|it| has_word(it, &instructs))
+}
+
+/// Links that lead nowhere in any other checkout: to folders that are not committed, and from a
+/// tool's hidden folder to its own files.
 pub fn loose_links(tree: &Tree) -> impl Iterator<Item = &str> {
     let is_loose = |link: &&Entry| {
-        let Some(target) = tree.target_of(link) else { return false };
+        let is_a_tools = is_a_tools_record(&link.name) && !is_named_for_a_model(&link.name);
+        let Some(target) = tree.target_of(link) else { return is_a_tools };
         let is_a_folder = match tree.repository.follow(&link.path(&tree.repository)) {
             Link::To { path, .. } => path.is_dir(),
             // A store of large files names each by its digest, and that data must be fetched.
@@ -80,7 +202,9 @@ pub fn loose_links(tree: &Tree) -> impl Iterator<Item = &str> {
             Link::Outside | Link::Broken(_) => false,
         };
         let is_inside = !tree.repository.rooted(&target).starts_with("../");
-        is_a_folder && is_inside && !target.is_empty() && tree.under(&target).is_empty()
+        ((is_a_folder && is_inside) || is_a_tools)
+            && !target.is_empty()
+            && tree.under(&target).is_empty()
     };
     let links = tree.entries().iter().filter(|it| it.kind == EntryKind::Link && it.tracked);
     links.filter(is_loose).map(|link| link.name.as_str())
@@ -121,21 +245,6 @@ fn lists_of_ids(tree: &Tree, set: &EvalSet, seen: &[Match]) -> Vec<String> {
     full.flat_map(|(files, _)| patterns_of(tree, &Vec::from_iter(files))).collect()
 }
 
-/// Whether a file has what no prompt or corpus needs: the cases' ids, or the name of the field that
-/// grades them.
-fn is_made_from(tree: &Tree, set: &EvalSet, file: &str, has_ids: bool) -> bool {
-    let is_small = tree.repository.path(file).metadata().is_ok_and(|it| it.len() < LARGEST);
-    if !is_small || hints::is_code(file) || hints::is_for_training(file) {
-        return false;
-    }
-    let bytes = tree.read_named(file).ok().flatten().unwrap_or_default();
-    let field = set.policy.fields.expected.as_ref().and_then(|path| path.split('.').next());
-    // One word alone, such as `expected`, is in any text.
-    let field = field.filter(|name| Name::of(name).grades() && words(name).len() > 1);
-    (has_ids || field.is_some_and(|name| memchr::memmem::find(&bytes, name.as_bytes()).is_some()))
-        && !rows_as_cases(tree, set, file, &bytes).iter().any(|row| is_training_record(row))
-}
-
 /// Archives of the project, which have the cases only because they have the case file.
 fn archives_of<'a>(set: &'a EvalSet, seen: &'a [Match]) -> impl Iterator<Item = String> + 'a {
     let is_the_case_file = |found: &&Match| {
@@ -146,40 +255,4 @@ fn archives_of<'a>(set: &'a EvalSet, seen: &'a [Match]) -> impl Iterator<Item = 
         member.is_some_and(|rest| rest.ends_with([' ', '/']))
     };
     seen.iter().filter(is_the_case_file).map(|found| globset::escape(&found.file))
-}
-
-/// Prose at the top of the repository, right beside the evals, or among results. Elsewhere it is more
-/// often the application's own, or the corpus that the eval searches.
-fn is_a_document(file: &str) -> bool {
-    let is_beside_evals =
-        hints::is_about_evals(own_name(folder_of(file))) || hints::is_results(file);
-    match extension(file).as_str() {
-        "md" | "rst" | "adoc" => is_beside_evals || folder_of(file).is_empty(),
-        "txt" => hints::is_results(file) || folder_of(file).is_empty(),
-        "html" | "log" => hints::is_results(file),
-        _ => false,
-    }
-}
-
-/// Code that is about the evals or is named as a list of cases, or a tool that names the set's file.
-fn is_the_sets_script(tree: &Tree, set: &EvalSet, file: &str, has_ids: bool) -> bool {
-    let names_the_set = || {
-        let text = tree.read_named(file).ok().flatten().unwrap_or_default();
-        let is_named =
-            |cases: &String| memchr::memmem::find(&text, own_name(cases).as_bytes()).is_some();
-        set.files.named.keys().take(20).any(is_named)
-    };
-    let is_a_list = Name::of(stem(file)).is("question querie case");
-    let is_a_maker = has_word(stem(file), &["generate", "build", "create", "make"]);
-    let is_for_cases = || {
-        hints::is_about_evals(file)
-            || is_a_list
-            || ((is_a_maker || hints::is_a_tool(file)) && names_the_set())
-    };
-    // What makes the set may make a demo or a corpus too. No prompt needs the cases' ids.
-    hints::is_code(file)
-        && match is_a_maker && !hints::is_for_training(file) {
-            true => has_ids || (!is_named_as_a_prompt(file) && is_for_cases()),
-            false => !is_named_for_a_model(file) && is_for_cases(),
-        }
 }

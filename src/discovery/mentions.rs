@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::hints;
 use crate::evalset::infer::vocabulary::Name;
 use crate::text::paths::{self, folder_of};
 
@@ -39,6 +40,31 @@ pub fn speaks_of_a_model(source: &str) -> bool {
     let words = ["prompt", "llm", "model", "train", "tune", "message", "index", "chunk", "upload"];
     let text = source.to_ascii_lowercase().replace("embedded", "");
     words.iter().chain(&RETRIEVAL).any(|word| text.contains(word))
+}
+
+/// Whether source has a prompt of its own, or a library for models.
+pub fn calls_a_model(source: &str) -> bool {
+    let text = source.to_ascii_lowercase().replace(['_', '"', '\''], "");
+    let signs =
+        ["you are a", "systemprompt", "systemmessage", "role: system", "prompttemplate", "fewshot"];
+    let libraries = "openai anthropic genai generativeai ollama groq litellm langchain llamaindex \
+                     transformers dspy ai-sdk bedrock mistral cohere";
+    let is_an_import = |line: &&str| line.contains("import ") || line.contains("require(");
+    let mut imports = text.lines().filter(is_an_import);
+    signs.iter().any(|sign| text.contains(sign))
+        || imports.any(|line| libraries.split(' ').any(|name| line.contains(name)))
+}
+
+/// Whether source draws pages, which often offer questions to try.
+pub fn is_user_interface(file: &str, source: &str) -> bool {
+    let signs = [
+        "import streamlit",
+        "import gradio",
+        "import chainlit",
+        "document.getElementBy",
+        "document.querySelector",
+    ];
+    hints::is("tsx jsx vue svelte", file) || signs.iter().any(|sign| source.contains(sign))
 }
 
 fn is_about_retrieval(text: &str) -> bool {

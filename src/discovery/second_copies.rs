@@ -8,10 +8,11 @@ use rayon::prelude::*;
 
 use super::hints::{self, has_word};
 use super::loaders::loaders;
-use crate::evalset::read::names::is_one_of;
+use crate::evalset::read::names::{SPLIT, is_one_of};
 use crate::evalset::{EvalSet, Row, hash, read_file};
 use crate::formats::{ChatRole, Value};
 use crate::leaks::Match;
+use crate::policy::Fields;
 use crate::repo::Tree;
 use crate::scores::{Results, SeveralVariants};
 
@@ -172,8 +173,11 @@ fn kind_of(tree: &Tree, set: &EvalSet, file: &str, has_most: bool) -> Option<Cop
 
 /// The rows of another file, if most of them have the set's input.
 pub(super) fn rows_as_cases(tree: &Tree, set: &EvalSet, file: &str, bytes: &[u8]) -> Vec<Arc<Row>> {
-    let rows =
-        read_file(tree, file, bytes, &set.policy.fields).map_or(Vec::new(), |file| file.rows);
+    // Where the set has no split, that of another file is one more field.
+    let split =
+        if set.files_decide { set.policy.fields.split.clone() } else { Some(String::new()) };
+    let fields = Fields { split, ..set.policy.fields.clone() };
+    let rows = read_file(tree, file, bytes, &fields).map_or(Vec::new(), |file| file.rows);
     if 2 * rows.iter().filter(|row| row.lacks_input).count() > rows.len() {
         Vec::new()
     } else {
@@ -192,7 +196,11 @@ pub(super) fn is_training_record(row: &Row) -> bool {
     let is_scored = has(&["pass", "passed", "score", "scores", "success"]);
     let shows_output =
         has(&["output", "response"]) && content.expected.is_empty() && content.id.is_none();
+    let says_train = |(name, value): &(String, Value)| {
+        is_one_of(name, SPLIT) && value.scalar().is_some_and(|it| it.starts_with("train"))
+    };
     last_role == Some(ChatRole::Assistant)
+        || content.other.iter().any(says_train)
         || has(LEARNING_FIELDS)
         || has(&["instruction"])
         || (shows_output && !is_scored)

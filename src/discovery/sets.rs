@@ -22,7 +22,7 @@ use crate::repo::Tree;
 use crate::text::code;
 use crate::text::paths::{folder_of, own_name};
 
-/// One case cannot be split.
+/// One case cannot be split, so it is a set only if it is a list that is yet to grow.
 const FEWEST_CASES: usize = 2;
 
 pub struct FoundSet {
@@ -61,8 +61,9 @@ pub struct Discovery {
 
 /// The sets under the policy's folder.
 pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
-    let workspaces = HashSet::from_iter(hints::skill_workspaces(tree));
-    let is_own = |file: &str| !folders_above(file).any(|folder| workspaces.contains(folder));
+    let others = [hints::skill_workspaces(tree), hints::installed_skills(tree)].concat();
+    let others = HashSet::from_iter(others);
+    let is_own = |file: &str| !folders_above(file).any(|folder| others.contains(folder));
     let Survey { mut found, unreadable } = survey(tree, given, is_own);
     drop_manifests(&mut found);
     found.sort_by_cached_key(|(candidate, confidence)| {
@@ -82,7 +83,6 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
         ..Discovery::default()
     };
     let (mut chosen, mut singles, mut taken) = (Vec::new(), Vec::new(), Contents::default());
-    let mut formats_taken = HashSet::default();
     for (candidate, confidence) in found {
         let (file, Candidate { contents, loaders, .. }) = (candidate.first(), &candidate);
         if confidence == Confidence::Unlikely && !is_like_a_neighbour(&candidate, &chosen) {
@@ -91,13 +91,13 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
         discovery.case_files.extend(candidate.files.iter().chain(&contents.parts).cloned());
         let why_not = |why: &str| (file.to_owned(), format!("{}: {why}", candidate.patterns[0]));
         // Code that names a variant of a set runs it, so it must lose its held-out cases too.
-        let is_run_too = || {
-            loaders.is_application
-                && chosen.iter().any(|set: &Candidate| is_a_variant(file, set.first()))
+        let is_run_too = || match loaders.is_application {
+            true => chosen.iter().any(|set: &Candidate| is_a_variant(file, set.first())),
+            false => confidence == Confidence::Sure && has_a_script_of_its_own(&candidate, &chosen),
         };
         if taken.parts.contains(file) {
             continue;
-        } else if is_copy(&candidate, &taken, &formats_taken) && !is_run_too() {
+        } else if is_copy(&candidate, &taken, &chosen) && !is_run_too() {
             // What the application reads stays in the scan, and a config has no case of its own to hide.
             let is_harmless = confidence == Confidence::Sure || hints::is_about_evals(file);
             if is_harmless && !loaders.is_application && !candidate.is_config {
@@ -118,8 +118,8 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
         } else {
             taken.inputs.extend(&contents.inputs);
             taken.answers.extend(&contents.answers);
+            taken.ids.extend(contents.ids.iter().cloned());
             taken.parts.extend(contents.parts.iter().cloned());
-            formats_taken.insert(formats::extension(file));
             chosen.push(candidate);
         }
     }
@@ -131,12 +131,29 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
         let file = single.first();
         // A workflow or a recipe for an eval has one prompt too.
         let is_a_case = single.guess.evidence.is_graded || hints::is_about_evals(folder_of(file));
-        if !join_a_neighbour(tree, &single, &mut sets, given) && is_a_case {
+        let is_a_list = !single.guess.fields.options.is_case_per_file;
+        if join_a_neighbour(tree, &single, &mut sets, given) {
+            continue;
+        } else if is_a_list && single.guess.evidence.is_question && single.is_labelled() {
+            sets.push(single);
+        } else if is_a_case {
             discovery.left.push((file.to_owned(), format!("{file}: one case is too few to split")));
         }
     }
     discovery.sets = named_apart(sets);
     discovery
+}
+
+/// A script that exports a set, or writes its results, names the set too.
+fn has_a_script_of_its_own(copy: &Candidate, sets: &[Candidate]) -> bool {
+    let originals =
+        || sets.iter().filter(|set| !set.contents.inputs.is_disjoint(&copy.contents.inputs));
+    let is_own = |script: &String| originals().all(|set| !set.loaders.evals.contains(script));
+    // Code names a file without its folder.
+    originals().all(|set| own_name(set.first()) != own_name(copy.first()))
+        && !copy.guess.evidence.has_output
+        && copy.loaders.has_eval()
+        && copy.loaders.evals.iter().all(is_own)
 }
 
 /// Rows that name other files of cases say how to run those.
@@ -157,8 +174,6 @@ fn with_answer_keys(found: Vec<Candidate>) -> Vec<Candidate> {
         BTreeSet::from_iter(named.chain(inputs.iter().copied().filter(|_| ids.is_empty())))
     };
     let asks = |it: &Candidate| it.guess.evidence.is_question;
-    // Any two lists may be numbered alike.
-    let has_names = |it: &Candidate| it.contents.ids.iter().any(|id| id.parse::<u64>().is_err());
     let (mut sets, others): (Vec<_>, Vec<_>) = found.into_iter().partition(asks);
     let by_ids = sets.iter().enumerate().filter(|it| has_names(it.1)).map(|(at, it)| (ids(it), at));
     let by_ids = BTreeMap::from_iter(by_ids);
@@ -170,6 +185,11 @@ fn with_answer_keys(found: Vec<Candidate>) -> Vec<Candidate> {
     }
     sets.sort_by(|a, b| a.files.cmp(&b.files));
     sets
+}
+
+/// Whether its ids are more than numbers, which any two lists may share.
+fn has_names(set: &Candidate) -> bool {
+    set.contents.ids.iter().any(|id| id.parse::<u64>().is_err())
 }
 
 /// Adds a file of one case to a set of the same kind in its folder, if there is one.
@@ -263,24 +283,36 @@ fn rank(candidate: &Candidate) -> impl Ord + use<> {
 }
 
 /// The same questions with other right answers, as for another SQL dialect, are no copy. In
-/// another format they are an export that has gone stale.
-fn is_copy(candidate: &Candidate, taken: &Contents, formats_taken: &HashSet<String>) -> bool {
-    let Contents { inputs, answers, has_own_rows, .. } = &candidate.contents;
+/// another format they are an export that has gone stale, and under another name a run's grades.
+fn is_copy(candidate: &Candidate, taken: &Contents, sets: &[Candidate]) -> bool {
+    let Contents { inputs, answers, ids, has_own_rows, .. } = &candidate.contents;
     // Excluding a config would hide its prompts.
     if candidate.is_config && *has_own_rows {
         return false;
     }
     let is_mostly_known = |known: usize, all: usize| 10 * known >= 9 * all;
-    let has_own_answers = candidate.guess.evidence.is_graded
-        && !candidate.guess.evidence.has_output
-        && !hints::is_backup(candidate.first())
-        && formats_taken.contains(&formats::extension(candidate.first()))
-        && !is_mostly_known(
-            answers.iter().filter(|it| taken.answers.contains(*it)).count(),
-            answers.len(),
-        );
-    is_mostly_known(inputs.iter().filter(|it| taken.inputs.contains(*it)).count(), inputs.len())
-        && !has_own_answers
+    let is_graded_alike = |set: &Candidate| match set.is_labelled() {
+        true => {
+            formats::extension(set.first()) == formats::extension(candidate.first())
+                && (set.guess.fields.expected == candidate.guess.fields.expected
+                    || candidate.guess.evidence.says_expected)
+        }
+        false => candidate.guess.evidence.says_expected && candidate.loaders.has_eval(),
+    };
+    let has_own_answers = || {
+        let mut originals = sets.iter().filter(|set| !set.contents.inputs.is_disjoint(inputs));
+        let known = answers.iter().filter(|it| taken.answers.contains(*it)).count();
+        candidate.guess.evidence.is_graded
+            && !candidate.guess.evidence.has_output
+            && !hints::is_backup(candidate.first())
+            && !is_mostly_known(known, answers.len())
+            && originals.any(is_graded_alike)
+    };
+    let known = inputs.iter().filter(|it| taken.inputs.contains(*it)).count();
+    // A run may have shortened or rendered the inputs.
+    let is_a_run =
+        candidate.guess.evidence.has_output && has_names(candidate) && ids.is_subset(&taken.ids);
+    is_a_run || (is_mostly_known(known, inputs.len()) && !has_own_answers())
 }
 
 /// The sets in the files that these paths or globs name: one, unless their layouts differ or they
@@ -401,7 +433,7 @@ fn joined(tree: &Tree, sets: Vec<Candidate>, given: &Fields) -> Vec<Candidate> {
             () if split_named(file).is_some() => {
                 (format!("{folder}/{}", prefix.map_or("", |it| it.0)), true)
             }
-            () if Name::of(own_name(folder)).is("case scenario question golden") => {
+            () if Name::of(own_name(folder)).is("case scenario question querie prompt golden") => {
                 (format!("{folder}/*.{}", formats::extension(file)), false)
             }
             () => (file.to_owned(), false),

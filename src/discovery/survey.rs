@@ -20,7 +20,7 @@ use crate::repo::{Entry, EntryKind, Tree};
 use crate::scores::Results;
 use crate::text::paths::{folder_of, own_name};
 
-/// Fewer files of one case each are fixtures or settings, not a set.
+/// Fewer files of one case each are fixtures or settings, unless their folder says otherwise.
 const FEWEST_FILES: usize = 3;
 /// A larger file is an eval set only if its path says so.
 const LARGEST_UNNAMED: u64 = 8 << 20;
@@ -96,10 +96,15 @@ pub fn survey(tree: &Tree, given: &Fields, wanted: impl Fn(&str) -> bool + Sync)
 /// The candidate with its cases read, if it may be a set, and what to say if it ends up in none.
 fn weighed(tree: &Tree, candidate: Candidate) -> (Option<(Candidate, Confidence)>, Option<Error>) {
     let (file, evidence) = (candidate.first().to_owned(), candidate.guess.evidence);
+    if hints::may_name_a_task(&file) {
+        let is_a_set = evidence.says_expected && !(evidence.has_output || evidence.has_verdict);
+        let read = is_a_set.then(|| candidate.read(tree).ok()).flatten();
+        return (read.map(|it| (it, Confidence::Unlikely)), None);
+    }
     let Some(confidence) = confidence(&candidate) else {
         let has_cases = candidate.left_out > 1
             && !(evidence.has_verdict || evidence.has_output || evidence.teaches)
-            && !evidence.is_an_index;
+            && !(evidence.is_an_index || evidence.is_a_chat);
         let is_loaded = candidate.is_loaded()
             && hints::is_about_evals(&file)
             && evidence.is_prose
@@ -135,7 +140,7 @@ fn seem_to_be_cases(files: &[(String, Rows)]) -> bool {
     let has_prose = rows.clone().take(100).flat_map(Value::leaves).any(|text| text.contains(' '));
     let mut fields = rows.clone().take(1).flat_map(Value::fields);
     let is_graded = hints::is_about_evals(file)
-        && !is_text(file)
+        && !(is_text(file) || hints::may_name_a_task(file))
         && fields.any(|it| Name::of(&it.0).as_expected() > 5.0);
     (is_graded || is_meant_as_cases(file))
         && (is_promptfoo(file) || (rows.count() > 1 && (has_prose || says_cases(file))))
@@ -154,7 +159,9 @@ fn is_meant_as_cases(file: &str) -> bool {
     let is_a_text_of_cases = is_among_evals
         && names_a_list_of_cases(stem(file))
         && !has_word(folder_of(hints::after_evals(file)), MATERIAL);
-    (is_named_as_cases(file) || is_a_text_of_cases) && !is_a_prompts
+    (is_named_as_cases(file) || is_a_text_of_cases)
+        && !is_a_prompts
+        && !hints::may_name_a_task(file)
 }
 
 /// Takes out each group of files that hold one case each: one name in many folders, or else many
@@ -172,9 +179,12 @@ fn take_one_case_each(
         for (file, rows) in &*files {
             counts.entry(place(file)).or_default()[usize::from(rows.options.is_case_per_file)] += 1;
         }
-        for (own, _) in
-            counts.into_iter().filter(|(_, [lists, cases])| *cases >= FEWEST_FILES.max(2 * lists))
-        {
+        let is_a_set = |((folder, _), [lists, cases]): &((String, String), [usize; 2])| {
+            let is_for_cases =
+                names_a_list_of_cases(own_name(folder)) && hints::is_about_evals(folder);
+            *cases >= (if is_for_cases { 2 } else { FEWEST_FILES }).max(2 * lists)
+        };
+        for (own, _) in counts.into_iter().filter(is_a_set) {
             let near = if own.0.is_empty() { tree.entries() } else { tree.under(&own.0) };
             let names = near.iter().map(|entry| &entry.name).filter(|name| place(name) == own);
             let members =
@@ -234,7 +244,9 @@ fn is_worth_reading(tree: &Tree, entry: &Entry) -> bool {
         || !is_readable
         || (is_hidden && !is_about_evals)
         || hints::is_foreign(file)
-        || (hints::is_results(file) && !Name::of(name).ends_in("case"))
+        || (hints::is_results(file)
+            && !Name::of(name).ends_in("case")
+            && !(is_about_evals && is_data && hints::may_name_a_task(file)))
         || hints::is_for_training(file)
         || (is_named_as_settings(file) && !(is_about_evals || has_word(name, hints::EVALS)))
     {
@@ -298,6 +310,7 @@ fn confidence(candidate: &Candidate) -> Option<Confidence> {
         || (is_a_page && !evidence.is_question && !(evidence.is_asked && says_cases(file)))
         || evidence.has_verdict
         || evidence.is_an_index
+        || evidence.is_a_chat
         || (evidence.teaches && (!is_among_evals || hints::is_for_training(folder_of(file))))
     {
         return None;
@@ -305,7 +318,7 @@ fn confidence(candidate: &Candidate) -> Option<Confidence> {
     let is_material = has_word(hints::after_evals(file), MATERIAL);
     let is_manual = is_text(file)
         && candidate.files.len() == 1
-        && (has_word(file, &["doc"]) || !is_among_evals);
+        && (has_word(file, &["doc"]) || file.starts_with('.') || !is_among_evals);
     // Among evals there are also reports with a table, the application's data and snapshots of tests.
     let says_cases = is_named || says_cases(file);
     let is_beside_evals = hints::is_about_evals(folder_of(file)) || loaders.has_eval();
@@ -323,6 +336,7 @@ fn confidence(candidate: &Candidate) -> Option<Confidence> {
         || loaders.has_eval());
     let is_doubtful = (evidence.has_output && !(is_run && names_a_list_of_cases(name)))
         || hints::is_backup(file)
+        || (hints::results_folder(file).is_some() && !loaders.has_eval())
         || words(name).iter().any(|word| word == "example" || word == "template")
         || is_manual
         || is_a_report

@@ -1,5 +1,7 @@
 //! What `init` takes for a set, and for each of its fields.
 
+mod in_the_way;
+
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -530,52 +532,6 @@ fn scores_and_chunks_are_no_set_and_a_loaded_file_is_one_whatever_its_name() {
     assert_eq!(files(&sets), [CASES, "evals/fixtures.jsonl", "evals/mood_fixtures.jsonl"]);
 }
 
-#[cfg(unix)]
-#[test]
-fn a_link_to_an_uncommitted_folder_is_excluded_but_not_one_to_missing_data() {
-    for (target, passes) in [("../pages", true), ("../.cache/5f2a", false), ("/mnt/pages", false)] {
-        let repo = Repo::empty();
-        repo.write(CASES, plain()).write("app/main.py", "");
-        std::os::unix::fs::symlink(target, repo.path("app/pages")).unwrap();
-        repo.commit("Start").heldout(&["init"]).exits(0).says("app/pages");
-        assert_eq!(repo.check()["verdict"] == "pass", passes, "{target}");
-    }
-}
-
-#[test]
-fn the_script_that_wrote_the_set_and_a_page_that_lists_it_leave_cases_to_hold_out() {
-    let listed = String::from_iter((1..=12).map(|n| format!("\"{}\",\n", ticket(n))));
-    for (file, reader, passes) in [
-        ("tools/build.py", "", true),
-        ("notebooks/rag_evaluation.ipynb", "", true),
-        ("QUESTIONS.md", "", true),
-        ("evals/review.md", "", true),
-        ("QUESTIONS.md", "ask(open('QUESTIONS.md'))", false),
-        ("FAQ.md", "", false),
-        ("evals/vault/wiki/refunds.md", "", false),
-        ("src/router.py", "", false),
-        ("src/run_agent.py", "", false),
-        ("scripts/run_evaluation.py", "", true),
-        ("scripts/build_finetune.py", "", false),
-    ] {
-        let repo = Repo::empty();
-        repo.write(CASES, plain())
-            .write(file, format!("{listed}\n'{CASES}'"))
-            .write("app.py", reader);
-        repo.commit("Start").heldout(&["init"]).exits(0).says(file);
-        assert_eq!(repo.check()["verdict"] == "pass", passes, "{file} {reader}");
-    }
-    for (folder, passes) in [("data/tickets", true), ("data/kb", false)] {
-        let repo = Repo::empty();
-        for n in 1..=12 {
-            repo.write(&format!("{folder}/{}.json", id(n)), json!({"body": ticket(n)}).to_string());
-        }
-        repo.write(CASES, jsonl(&rows(&json!({"id": "ID", "question": "ASK"}))));
-        repo.commit("Start").heldout(&["init"]).exits(0).says(folder);
-        assert_eq!(repo.check()["verdict"] == "pass", passes, "{folder}");
-    }
-}
-
 #[test]
 fn with_no_policy_the_fields_are_guessed_only_where_the_usual_names_are_unclear() {
     let hash = |shape: Value| {
@@ -763,43 +719,6 @@ fn neither_an_old_run_nor_a_library_of_prompts_is_a_set() {
 }
 
 #[test]
-fn what_only_holds_or_writes_the_case_file_does_not_make_every_case_seen() {
-    let script = format!("write('cases.jsonl', [{}])", plain());
-    let archive = |member: &str| zip(&[(member, plain().as_bytes())]);
-    for (file, bytes, is_set_aside) in [
-        ("project.zip", archive(&format!("project/{CASES}")), true),
-        ("project.zip", archive(&format!("project/{CASES}").replace('/', "\\")), true),
-        ("project.zip", archive("data/train.jsonl"), false),
-        ("project.zip", archive("data/cases.jsonl"), false),
-        ("scripts/make_demo_assets.py", script.clone().into_bytes(), true),
-        ("scripts/make_prompts.py", script.clone().into_bytes(), false),
-        ("scripts/make_training_data.py", script.into_bytes(), false),
-    ] {
-        let repo = Repo::empty();
-        repo.write(CASES, plain()).write(file, bytes).commit("Add").heldout(&["init"]).exits(0);
-        assert_eq!(repo.check()["verdict"] == "pass", is_set_aside, "{file}");
-    }
-}
-
-#[test]
-fn neither_a_script_with_the_ids_nor_a_file_among_excluded_results_makes_a_case_seen() {
-    let cases = jsonl(&rows(&json!({"id": "ID", "question": "ASK", "truth": "OTHER"})));
-    let results = jsonl(&rows(&json!({"id": "ID", "question": "ASK", "pass": true})));
-    let ids = json!(rows(&json!({"example_id": "ID", "refused": false}))).to_string();
-    for others in [
-        &[("scripts/generate_prompts.py", &cases)][..],
-        &[("data/runs/a/answers.jsonl", &results), ("data/runs/a/per_example.json", &ids)],
-    ] {
-        let repo = Repo::empty();
-        repo.write(CASES, &cases).write("specs/add-an-evaluation-framework/tasks.md", "- Do it");
-        for (file, text) in others {
-            repo.write(file, text);
-        }
-        repo.commit("Add").heldout(&["init"]).says("held out 3").says("`heldout check` passes");
-    }
-}
-
-#[test]
 fn neither_an_index_nor_a_list_of_suites_nor_answers_by_id_are_a_set() {
     let indexed = |n| json!({"question": invented(n), "embedding": vec![0.25; 64]});
     let suite = |file| json!({"input": file, "expected_pass_rate": 0.9});
@@ -824,64 +743,6 @@ fn of_two_copies_the_set_is_the_one_that_the_eval_loads() {
 }
 
 #[test]
-fn a_file_made_from_the_set_leaves_cases_to_hold_out_unless_a_model_may_read_it() {
-    let page = String::from_iter((1..=12).map(|n| format!("<p>{}: {}</p>\n", id(n), ticket(n))));
-    let inputs = jsonl(&rows(&json!({"id": "ID", "question": "ASK"})));
-    for (file, text, reader, passes) in [
-        ("site/board.html", &page, "", true),
-        ("out/20260621_125119.html", &page, "", true),
-        ("site/board.html", &page, "ask(open('site/board.html'))", false),
-        ("site/memory_20260621_125119.html", &page, "", false),
-        ("data/batch.jsonl", &inputs, "", true),
-        ("data/batch.jsonl", &inputs, "index('data/batch.jsonl')", false),
-    ] {
-        let repo = Repo::empty();
-        repo.write(CASES, jsonl(&rows(&json!({"id": "ID", "question": "ASK", "truth": "OTHER"}))))
-            .write(file, text)
-            .write("app.py", reader);
-        repo.commit("Start").heldout(&["init"]).exits(0).says(file);
-        assert_eq!(repo.check()["verdict"] == "pass", passes, "{file} {reader}");
-    }
-}
-
-#[test]
-fn the_runs_of_a_skills_evals_are_results_but_a_skill_of_that_name_is_not() {
-    let listed = Vec::from_iter((1..=12).map(ticket)).join("\n");
-    for (file, passes) in [("iteration-1/prompt.txt", true), ("SKILL.md", false)] {
-        let repo = Repo::empty();
-        repo.write("skills/mail/SKILL.md", "Write mail.")
-            .write("skills/mail/evals/evals.jsonl", plain())
-            .write(&format!("skills/mail-workspace/{file}"), &listed)
-            .write("skills/mail-workspace/v1/evals/evals.jsonl", jsonl(&others(100)));
-        repo.commit("Start").heldout(&["init"]).exits(0);
-        let report = repo.check();
-        assert_eq!(report["verdict"] == "pass", passes, "{file}");
-        assert_eq!(report["sets"].as_array().unwrap().len() == 1, passes, "{file}");
-    }
-}
-
-#[test]
-fn a_list_of_the_ids_leaves_cases_to_hold_out_unless_it_is_in_a_prompt() {
-    let listed = String::from_iter((1..=12).map(|n| format!("- {}: done\n", id(n))));
-    let page = |file: &str| vec![(file.to_owned(), listed.clone())];
-    let record = |n| (format!("evals/judged/{n}.json"), json!({"of": id(n)}).to_string());
-    for (others, passes) in [
-        (page("docs/status.md"), true),
-        ((1..=12).map(record).collect(), true),
-        (page("docs/system_prompt.md"), false),
-    ] {
-        let repo = Repo::empty();
-        repo.write(CASES, jsonl(&rows(&json!({"id": "ID", "question": "ASK"}))))
-            .write("app.py", "embed(open('docs/'))");
-        for (file, text) in &others {
-            repo.write(file, text);
-        }
-        repo.commit("Start").heldout(&["init"]).exits(0);
-        assert_eq!(repo.check()["verdict"] == "pass", passes, "{}", others[0].0);
-    }
-}
-
-#[test]
 fn a_config_without_tests_is_no_set_and_nor_is_a_tools_example() {
     let repo = Repo::empty();
     repo.write(CASES, plain())
@@ -901,23 +762,6 @@ fn a_set_that_cannot_be_parted_is_held_out_whole_beside_another() {
 }
 
 #[test]
-fn a_store_of_scored_answers_is_not_taken_for_results() {
-    let scored = jsonl(&rows(&json!({"id": "ID", "question": "ASK", "answer": "a", "score": 1})));
-    for (file, reader, passes) in [
-        ("data/tuesday.jsonl", "", true),
-        ("data/tuesday.jsonl", "index('data/tuesday.jsonl')", false),
-        ("data/support_knowledge.jsonl", "", false),
-    ] {
-        let repo = Repo::empty();
-        repo.write(CASES, jsonl(&rows(&json!({"id": "ID", "question": "ASK", "truth": "OTHER"}))))
-            .write(file, &scored)
-            .write("app.py", reader);
-        repo.commit("Start").heldout(&["init"]).exits(0);
-        assert_eq!(repo.check()["verdict"] == "pass", passes, "{file} {reader}");
-    }
-}
-
-#[test]
 fn a_variant_of_a_set_that_code_names_is_a_set_too() {
     for (file, is_a_set) in [("evals/cases_lite.jsonl", true), ("evals/cases_memory.jsonl", false)]
     {
@@ -926,19 +770,6 @@ fn a_variant_of_a_set_that_code_names_is_a_set_too() {
         repo.commit("Start").heldout(&["init"]).exits(0);
         assert_eq!(repo.check()["verdict"] == "pass", is_a_set, "{file}");
     }
-}
-
-#[test]
-fn later_runs_of_a_skills_evals_block_nothing() {
-    let repo = Repo::empty();
-    let evals = rows(&json!({"id": "ID", "prompt": "ASK", "expected_output": "A polite reply."}));
-    repo.write("skills/mail/SKILL.md", "Write mail.")
-        .write("skills/mail/evals/evals.json", json!({"evals": evals}).to_string());
-    repo.commit("Start").heldout(&["init"]).exits(0);
-    let listed = Vec::from_iter((1..=12).map(ticket)).join("\n");
-    repo.commit("Adopt").write("skills/mail-workspace/iteration-1/prompt.txt", &listed);
-    repo.heldout(&["check"]).exits(0);
-    repo.write("skills/mail-workspace/SKILL.md", &listed).heldout(&["check"]).exits(1);
 }
 
 #[test]
@@ -960,17 +791,6 @@ fn code_that_loads_a_refused_file_gets_no_recipe() {
     repo.heldout(&["init"]).exits(2).says("seem to be in Python");
     repo.append("evals/run.py", "open('evals/cases.jsonl')");
     repo.heldout(&["init"]).exits(2).says("cases.jsonl:13").never_says("seem to be in Python");
-}
-
-#[test]
-fn a_list_of_the_questions_at_the_top_is_for_people_unless_code_reads_it() {
-    for (reader, passes) in [("", true), ("prompt = open('MANUAL.txt').read()", false)] {
-        let repo = Repo::empty();
-        repo.write(CASES, plain()).write("app.py", reader);
-        repo.write("MANUAL.txt", Vec::from_iter((1..=12).map(ticket)).join("\n"));
-        repo.commit("Start").heldout(&["init"]).exits(0);
-        assert_eq!(repo.check()["verdict"] == "pass", passes, "{reader}");
-    }
 }
 
 #[test]
@@ -1004,4 +824,81 @@ fn a_variant_that_code_names_is_a_set_though_it_is_found_before_its_like() {
     repo.write("data/idk.jsonl", queries(50)).write("main.py", "run('data/idk.jsonl')");
     let sets = adopt(repo.write("data/idk_sqlite.jsonl", queries(50)), &[]);
     assert_eq!(files(&sets), ["data/basic.jsonl", "data/idk.jsonl", "data/idk_sqlite.jsonl"]);
+}
+
+#[test]
+fn a_conversation_a_run_and_an_installed_skill_are_no_sets() {
+    let turn = |n| json!({"role": (["user", "assistant"][n as usize % 2]), "text": invented(n)});
+    let graded =
+        |n| json!({"id": id(n), "user_message": invented(n as u64 + 300), "judge_score": n});
+    let run = |n| json!({"prompt": invented(n), "expected": "a", "result": {"passed": n}});
+    let lock = json!({"skills": {"charts": {"sourceType": "github"}}});
+    let repo = Repo::empty();
+    repo.write(CASES, jsonl(&rows(&json!({"id": "ID", "question": "ASK", "truth": "OTHER"}))))
+        .write("evals/run.py", "load('cases.jsonl', 'chat.json', 'spot_check.jsonl')")
+        .write("evals/chat.json", json!(Vec::from_iter((100..112).map(turn))).to_string())
+        .write("evals/spot_check.jsonl", jsonl(&Vec::from_iter((1..=12).map(graded))))
+        .write("evals/benchmark.jsonl", jsonl(&Vec::from_iter((400..412).map(run))))
+        .write("evals/results-may/small.jsonl", jsonl(&others(500)))
+        .write("skills-lock.json", lock.to_string());
+    for (skill, seed) in [("charts", 600), ("mail", 700)] {
+        repo.write(&format!(".agents/skills/{skill}/SKILL.md"), "Help.")
+            .write(&format!(".agents/skills/{skill}/evals/evals.jsonl"), jsonl(&others(seed)));
+    }
+    assert_eq!(files(&adopt(&repo, &[])), [".agents/skills/mail/evals/evals.jsonl", CASES]);
+}
+
+#[test]
+fn a_set_may_be_small_or_be_named_after_its_task() {
+    let case = |n| json!({"question": invented(n), "expected": invented(n + 50)});
+    let list = |from, to| json!({"_question": "What is asked", "cases": Vec::from_iter((from..to).map(case))});
+    let repo = Repo::empty();
+    repo.write("evals/rewrite.json", list(100, 112).to_string())
+        .write("evals/summary.json", list(200, 212).to_string())
+        .write("evals/smoke.json", list(300, 301).to_string())
+        .write("evals/tasks/a.json", case(400).to_string())
+        .write("evals/tasks/b.json", case(401).to_string());
+    assert_eq!(
+        files(&adopt(&repo, &[])),
+        ["evals/rewrite.json", "evals/smoke.json", "evals/summary.json", "evals/tasks/*.json"]
+    );
+}
+
+#[test]
+fn a_copy_that_another_script_runs_is_a_set_and_an_export_is_not() {
+    for (script, count) in [("run('quick.jsonl')", 2), ("export('cases.jsonl', 'quick.jsonl')", 1)]
+    {
+        let repo = Repo::empty();
+        repo.write(CASES, plain() + &jsonl(&others(100)[..1]))
+            .write("evals/quick.jsonl", plain())
+            .write("evals/run.py", "run('cases.jsonl')")
+            .write("evals/other.py", script);
+        assert_eq!(adopt(&repo, &[]).len(), count, "{script}");
+    }
+}
+
+#[test]
+fn the_expected_value_is_what_grades_a_case() {
+    for (shape, expected) in [
+        (
+            json!({"message": "ASK", "response": "OTHER", "should_flag": "CLASS"}),
+            Some("should_flag"),
+        ),
+        (
+            json!({"query": "ASK", "expected_reason": "OTHER", "expected_zone": "CLASS"}),
+            Some("expected_zone"),
+        ),
+        (json!({"query": "ASK", "doc": "CLASS.pdf"}), Some("doc")),
+        (json!({"query": "ASK", "tool_calls": ["CLASS"]}), Some("tool_calls")),
+        (json!({"section": "CLASS", "question": "ASK"}), None),
+    ] {
+        let repo = Repo::empty();
+        let sets = adopt(repo.write(CASES, jsonl(&rows(&shape))), &[]);
+        assert_eq!(sets["evals"]["fields"].get("expected").and_then(|it| it.as_str()), expected);
+    }
+    let row = |n| format!("C{},{},{},{}\n", 7717 * n, 1013 * n, 90_001 * n, n % 2);
+    let table = "account,amount,balance,fraud\n".to_owned() + &String::from_iter((1..=12).map(row));
+    let repo = Repo::empty();
+    let sets = adopt(repo.write("evals/cases.csv", table), &["evals/cases.csv"]);
+    assert_eq!(sets["evals"]["fields"]["expected"].as_str(), Some("fraud"));
 }

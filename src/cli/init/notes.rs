@@ -111,7 +111,7 @@ pub(super) fn set_aside(proposal: &Proposal) -> Option<String> {
     };
     let kinds = BTreeSet::from_iter(proposal.exclude.values().copied());
     let documents = proposal.documents.as_ref().filter(|it| !it.is_empty()).map(|files| {
-        format!("Put {} in `warn-only`: no code reads that list of the cases.", some_of(files, 3))
+        format!("Put {} in `warn-only`: no model seems to read the cases there.", some_of(files, 3))
     });
     let notes = Vec::from_iter(kinds.into_iter().map(excluded).chain(documents));
     (!notes.is_empty()).then(|| notes.join(" ") + " If a model learns from such a file, undo that.")

@@ -42,11 +42,6 @@ pub(super) fn draw(
     let mut candidates = HoldOutCandidates::search(project, new.collect(), None)?;
     let mut strays = candidates.strays();
     if let Some(proposal) = &mut proposal {
-        let seen = candidates.seen_by_set();
-        let with_seen = sets.iter().map(|set| &**set).zip(seen.iter().map(Vec::as_slice));
-        if proposal.place(discovery::in_the_way(tree, with_seen))? {
-            return Ok(None);
-        }
         let in_strays = sets.iter().zip(candidates.strays_by_set());
         let copies = in_strays.flat_map(|(set, found)| discovery::second_copies(tree, set, &found));
         proposal.exclude.extend(discovery::worth_excluding(tree, copies.collect()));
@@ -54,23 +49,39 @@ pub(super) fn draw(
         candidates.exclude(|file| excluded.matches(file));
         strays.retain(|file, _| !excluded.matches(file));
     }
-    strays.retain(|_, stray| *stray == Stray::EvalFile);
 
     let seen = candidates.seen_by_set();
     let chosen = sets.iter().zip(candidates.choose(verify));
     let splits: Vec<_> =
         chosen.map(|(set, held)| (set.name().to_owned(), splits(set, &held))).collect();
     if let Some(proposal) = proposal {
-        // The draw avoids the cases in another eval file, unless that leaves too few.
+        let each = sets.iter().zip(&seen).zip(&splits);
+        let failing = each.filter(|((set, seen), (_, splits))| would_fail(set, seen, splits));
+        let failing = failing.map(|((set, seen), _)| (&**set, seen.as_slice()));
+        if proposal.place(discovery::in_the_way(tree, failing))? {
+            return Ok(None);
+        }
+        // The draw avoids the cases in a backup or another eval file, unless that leaves too few.
         let in_strays = candidates.strays_by_set().into_iter().zip(&splits);
         let held = in_strays.flat_map(|(found, (_, splits))| {
             found.into_iter().filter(|it| !splits[it.case].is_open())
         });
-        let files = held.filter(|it| strays.contains_key(&it.file));
+        let files = held.filter(|it| strays.get(&it.file).is_some_and(|it| *it != Stray::Results));
+        let files = files.filter(|it| {
+            tree.get(&it.file).is_some_and(|it| it.tracked) || strays[&it.file] == Stray::EvalFile
+        });
         let copies = files.map(|it| (it.file, discovery::CopyKind::SecondCopy));
         proposal.exclude.extend(discovery::worth_excluding(tree, copies.collect()));
     }
+    strays.retain(|_, stray| *stray == Stray::EvalFile);
     Ok(Some(Drawn { splits, seen, other_eval_files: strays.into_keys().collect() }))
+}
+
+/// Whether too few cases are held out, or one of them is `seen`.
+fn would_fail(set: &EvalSet, seen: &[Match], splits: &[Split]) -> bool {
+    let held = splits.iter().filter(|split| !split.is_open()).count();
+    held < set.cases.counts().share(set.policy.min_held_out)
+        || seen.iter().any(|found| !splits[found.case].is_open())
 }
 
 fn splits(set: &EvalSet, held: &[usize]) -> Vec<Split> {

@@ -341,7 +341,12 @@ fn features<'c, 'a>(columns: &[&'c Column<'a>]) -> Option<Vec<&'c Column<'a>>> {
     let is_a_value =
         |it: &Column| weight(it) >= NEUTRAL || (weight(it) > 0.0 && names_a_thing(it.name()));
     let features = top().filter(|it| is_a_value(it) && super::marks::kind(it).is_none());
-    let features: Vec<_> = features.collect();
+    let mut features: Vec<_> = features.collect();
+    // A table of features ends with its label.
+    if features.len() > 2 && top().all(|it| it.name().as_expected() == 0.0) {
+        let last = top().next_back().filter(|it| super::is_a_class(it));
+        features.retain(|it| last.is_none_or(|last| last.path != it.path));
+    }
     if features.is_empty() {
         return the_thing_it_names(columns);
     }

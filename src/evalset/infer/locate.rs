@@ -135,11 +135,17 @@ fn is_refused_tool(document: &Value) -> bool {
 fn asks(object: &Value) -> bool {
     let is_question = |(key, value): &(String, Value)| {
         names_an_input(key)
+            && !is_a_remark(key)
             && !names_a_list_of_cases(key)
             && !value.is_empty()
             && !is_a_suite(object, key)
     };
     object.fields().iter().any(is_question)
+}
+
+/// JSON has no comments, so people write them under such keys.
+fn is_a_remark(key: &str) -> bool {
+    key.starts_with(['_', '$'])
 }
 
 /// Graded rows under a name for an input are cases, as TOML's `[[question]]` are. Beside two lists
@@ -230,7 +236,7 @@ fn paths_in(values: &[&Value], given: &Fields) -> Vec<String> {
             name.ends_in(NOT_CASES) || (name.lists_checks() && !inner.iter().any(lists_questions));
         let is_other = (are_parts && !values.iter().any(|it| is_a_suite(it, key)))
             || key.contains('.')
-            || key.starts_with(['_', '$']);
+            || is_a_remark(key);
         let are_texts = inner
             .iter()
             .all(|it| it.fields().is_empty() && it.items().iter().all(|it| it.scalar().is_some()));

@@ -97,6 +97,8 @@ pub struct Evidence {
     pub teaches: bool,
     /// The rows are texts with their embeddings, and nothing grades them.
     pub is_an_index: bool,
+    /// The rows are the turns of one conversation.
+    pub is_a_chat: bool,
 }
 
 /// Why no guess could be made, and what to do about it.
@@ -391,6 +393,10 @@ fn evidence_of(columns: &[Column], rows: &[Value]) -> Evidence {
         it.name().begins_with("latency elapsed")
             && !it.name().has("max budget limit target threshold")
     };
+    let is_an_outcome = |it: &Column| {
+        let is_within = it.path.split_once('.').filter(|_| it.names[0].is("result grading"));
+        it.coverage > 0.5 && is_within.is_some_and(|(_, inner)| names::is_one_of(inner, VERDICTS))
+    };
     let has = |name: &str| rows.first().is_some_and(|row| row.get(name).is_some());
     Evidence {
         is_graded: top.clone().any(|it| it.name().grades()),
@@ -398,13 +404,18 @@ fn evidence_of(columns: &[Column], rows: &[Value]) -> Evidence {
             || top.clone().any(|it| {
                 it.name().is_produced()
                     || it.name().is("score")
+                    || it.name().is_a_grade()
                     || (it.name().is("model") && it.distinct > 1)
             }),
-        has_verdict: top
-            .clone()
-            .any(|it| (names::is_one_of(&it.path, VERDICTS) || is_timing(it)) && !sets_terms(it)),
+        has_verdict: columns.iter().any(is_an_outcome)
+            || top.clone().any(|it| {
+                (names::is_one_of(&it.path, VERDICTS) || is_timing(it)) && !sets_terms(it)
+            }),
         is_an_index: top.clone().any(Column::is_vector)
             && top.clone().all(|it| it.is_vector() || !it.name().grades()),
+        is_a_chat: rows.iter().all(|row| row.chat_role().is_some())
+            && rows.iter().any(|row| row.chat_role() == Some(ChatRole::Assistant))
+            && !top.clone().any(|it| it.name().grades()),
         teaches: top.any(|it| ends_with_answer(it) || it.name().is("completion chosen rejected"))
             || (has("instruction") && has("output")),
         ..Evidence::default()
@@ -414,6 +425,7 @@ fn evidence_of(columns: &[Column], rows: &[Value]) -> Evidence {
 fn expected<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
     // Beside a `ground_truth`, an `answer` is what a system gave.
     let has_truth = free.iter().any(|it| it.name().as_expected() > 5.0 && it.coverage > 0.5);
+    let is_graded = free.iter().any(|it| it.name().grades() && it.coverage > 0.3);
     let score = |it: &Column| {
         let weight =
             if it.is_sql() { it.name().as_expected().max(4.5) } else { it.name().as_expected() };
@@ -422,6 +434,8 @@ fn expected<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
         let fit = match () {
             () if is_constant && weight < 4.0 && !it.name().grades() => 0.0,
             () if is_constant || is_caption || (has_truth && weight == 5.0) => 0.4,
+            // Beside a field that grades, a `response` is what is graded.
+            () if is_graded && weight < 3.0 && !it.name().grades() => 0.4,
             () => 1.0,
         };
         // Of several checks, the one that differs most between cases is the nearest to an answer.
@@ -486,10 +500,11 @@ fn is_a_class(column: &Column) -> bool {
 /// retrieve.
 fn only_source<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
     let is_own_id = |it: &Column| id_weight(it) > 0 && it.distinct == it.filled();
-    let is_a_label = |it: &Column| it.name().is_about_the_case() && !it.name().ends_in("id");
+    let refers = |it: &Column| it.name().ends_in("id doc document page chunk");
+    let is_a_label = |it: &Column| it.name().is_about_the_case() && !refers(it);
     let rest: Vec<_> =
         free.iter().copied().filter(|it| !is_own_id(it) && !is_a_label(it)).collect();
-    let is_source = |it: &&Column| it.is_top() && it.name().ends_in("id") && it.distinct > 1;
+    let is_source = |it: &&Column| it.is_top() && refers(it) && !it.is_prose() && it.distinct > 1;
     // Ids that repeat only because files were joined are still the cases' own.
     let is_grouped = |it: &&Column| it.cells.chunk_by(|a, b| a.1 == b.1).count() < it.cells.len();
     let first = rest.first().copied().filter(|it| id_weight(it) == 0 || is_grouped(it));

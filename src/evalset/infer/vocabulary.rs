@@ -11,7 +11,7 @@ const TEXT: &str = "text task instruction content body scenario goal transcript 
     hypothesis statement texto";
 /// Words for what people write about a case.
 const ABOUT: &str = "description desc note name title comment why reason rationale purpose source \
-    category tag id type summary explanation kind difficulty topic label url language lang";
+    category tag id type summary explanation kind difficulty topic section label url language lang";
 /// Words for what a system is given beside the question.
 const SETTING: &str = "system history context template schema config setup";
 
@@ -100,15 +100,17 @@ impl Name {
         let is_a_check =
             self.has(CHECK) || self.has("forbidden") || self.ends_in("contain include");
         match () {
-            () if self.ends_in("question") => 0.0,
+            () if self.ends_in("question") || self.is_a_grade() => 0.0,
             () if self.has(EXPECTED) && (is_whole_answer || self.ends_in("truth")) => 6.0,
             () if self.has(EXPECTED) && self.ends_in("id source page file url context") => 3.5,
+            () if self.has(EXPECTED) && self.ends_in("reason rationale note") => 3.0,
             () if self.has(EXPECTED) => 4.0,
             () if self.is_produced() || self.has("user") => 0.0,
             () if (is_a_check || self.ends_in(ANSWER)) && self.has(UNWANTED) => 1.5,
             () if self.ends_in(ANSWER) => 5.0,
             () if self.is("label target") => 3.8,
             () if is_a_check => 2.5,
+            () if self.begins_with("tool") && self.ends_in("use call trajectory") => 2.0,
             () if self.ends_in(OUTPUT) && !self.ends_in("value") => 2.0,
             () => 0.0,
         }
@@ -126,7 +128,13 @@ impl Name {
 
     /// Whether only a test would have such a field.
     pub fn grades(&self) -> bool {
-        self.has(EXPECTED) || (self.has(CHECK) && !self.has("keyword solution required"))
+        let checks = self.has(CHECK) && !self.has("keyword solution required");
+        self.has(EXPECTED) || (checks && !self.is_a_grade())
+    }
+
+    /// Whether it names what a grader said of an output, as `judge_score` does.
+    pub fn is_a_grade(&self) -> bool {
+        self.begins_with("judge grader") && self.ends_in("score verdict reasoning rating")
     }
 }
 

@@ -351,9 +351,10 @@ const CODE: &str = "py pyi js jsx mjs cjs ts tsx vue svelte rs go java kt scala 
 
 /// Whether a file's name says that it holds text or data.
 pub(super) fn is_named_as_data(name: &str) -> bool {
-    // macOS keeps a file's attributes in `._NAME`.
-    let is_attributes = own_name(name).starts_with("._");
-    !is_attributes
+    // macOS keeps a file's attributes in `._NAME`, and editors their state in `.NAME.swp`.
+    let is_about_a_file = own_name(name).starts_with("._")
+        || (own_name(name).starts_with('.') && !lists(DATA, &extension(name)));
+    !is_about_a_file
         && name.contains('.')
         && name.rsplit('.').take(2).any(|extension| lists(DATA, extension))
 }

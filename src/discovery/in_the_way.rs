@@ -40,6 +40,8 @@ pub fn in_the_way<'a>(
             let file = holder.file.to_owned();
             if holder.is_the_sets_script() {
                 copies.insert(file, CopyKind::Script);
+            } else if holder.is_a_page_of_a_skills_evals() {
+                copies.insert(file, CopyKind::SecondCopy);
             } else if holder.may_reach_a_model() {
                 continue;
             } else if holder.has_most && hints::is_timed(stem(&file)) {
@@ -99,6 +101,17 @@ impl<'a> Holder<'a> {
                 true => self.has_ids || (!is_named_as_a_prompt(file) && is_for_cases()),
                 false => !is_named_for_a_model(file) && is_for_cases(),
             }
+    }
+
+    /// A skill's folder is for a model, but for its `evals`, unless the skill points there.
+    fn is_a_page_of_a_skills_evals(&self) -> bool {
+        let folder = folder_of(self.file);
+        let skill = self.tree.read_named(&paths::join(folder_of(folder), "SKILL.md"));
+        let is_unnamed = |skill: Vec<u8>| memchr::memmem::find(&skill, b"evals/").is_none();
+        self.has_most
+            && own_name(folder) == "evals"
+            && extension(self.file) == "md"
+            && skill.ok().flatten().is_some_and(is_unnamed)
     }
 
     /// Whether it may be a prompt, the application's source, training data or part of a corpus.

@@ -891,6 +891,7 @@ fn the_expected_value_is_what_grades_a_case() {
         (json!({"query": "ASK", "doc": "CLASS.pdf"}), Some("doc")),
         (json!({"query": "ASK", "tool_calls": ["CLASS"]}), Some("tool_calls")),
         (json!({"section": "CLASS", "question": "ASK"}), None),
+        (json!({"text": "ASK", "category": "CLASS", "ground_truth": []}), None),
     ] {
         let repo = Repo::empty();
         let sets = adopt(repo.write(CASES, jsonl(&rows(&shape))), &[]);
@@ -901,4 +902,21 @@ fn the_expected_value_is_what_grades_a_case() {
     let repo = Repo::empty();
     let sets = adopt(repo.write("evals/cases.csv", table), &["evals/cases.csv"]);
     assert_eq!(sets["evals"]["fields"]["expected"].as_str(), Some("fraud"));
+}
+
+#[test]
+fn a_file_that_is_a_cases_input_is_hashed_with_it() {
+    let repo = Repo::empty();
+    for n in 1..=6 {
+        let found =
+            json!([{"line": n, "note": invented(n + 50)}, {"line": 9, "note": invented(n + 60)}]);
+        let case = json!({"id": n, "diff_file": format!("{n}.diff"), "expected": found});
+        repo.write(&format!("evals/cases/{n}.json"), case.to_string())
+            .write(&format!("evals/cases/{n}.diff"), invented(n));
+    }
+    let sets = adopt(&repo, &[]);
+    assert_eq!(files(&sets), ["evals/cases/*.json"]);
+    assert_eq!(sets["evals"]["fields"]["input"].as_str(), Some("diff_file"));
+    repo.commit("Adopt").write("evals/cases/1.diff", invented(99));
+    repo.heldout(&["check"]).exits(1).says("version-not-bumped");
 }

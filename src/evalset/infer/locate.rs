@@ -140,7 +140,10 @@ fn asks(object: &Value) -> bool {
             && !value.is_empty()
             && !is_a_suite(object, key)
     };
+    // What has an id and an expected value is a case, whatever it calls its input.
+    let is_expected = |(key, _): &(String, Value)| Name::of(key).is("expected");
     object.fields().iter().any(is_question)
+        || (object.get("id").is_some() && object.fields().iter().any(is_expected))
 }
 
 /// JSON has no comments, so people write them under such keys.

@@ -118,7 +118,7 @@ pub fn guess(found: &Rows, given: &Fields, around: &dyn Surroundings) -> Result<
         free.retain(|column| !column.is_within(name) && !names::same(&column.path, name));
     }
 
-    let files: Vec<_> = free.iter().copied().filter(|it| names_files(it, around)).collect();
+    let mut files: Vec<_> = free.iter().copied().filter(|it| names_files(it, around)).collect();
     let mut evidence = evidence_of(&all, &found.rows);
     let mut doubts = Vec::new();
     if given.input.is_none() {
@@ -155,6 +155,11 @@ pub fn guess(found: &Rows, given: &Fields, around: &dyn Surroundings) -> Result<
             );
         }
         evidence.is_a_file = paths.iter().any(|file| file.path == chosen.main.path);
+        // Otherwise a case could be rewritten in its file with no change of hash.
+        let is_attached = |text| around.target(text) == Target::Attachment;
+        if evidence.is_a_file && files.is_empty() && chosen.main.texts().take(20).all(is_attached) {
+            files.push(chosen.main);
+        }
         let cases: HashSet<_> =
             chosen.parts.iter().flat_map(|it| &it.cells).map(|it| it.0).collect();
         free.retain(|column| {
@@ -173,7 +178,10 @@ pub fn guess(found: &Rows, given: &Fields, around: &dyn Surroundings) -> Result<
         (fields.split, notes) = (split, Vec::from_iter(note));
     }
     if given.expected.is_none() {
-        let is_a_statement = evidence.is_asked && !evidence.is_question;
+        // Beside a `ground_truth` that is yet to be filled in, a category is a tag.
+        let mut names = found.rows.iter().take(1).flat_map(Value::fields);
+        let is_unfilled = names.any(|(name, _)| Name::of(name).as_expected() > 5.0);
+        let is_a_statement = evidence.is_asked && !evidence.is_question && !is_unfilled;
         let chosen = expected(&free).or_else(|| category(&free).filter(|_| is_a_statement));
         let chosen = chosen.or_else(|| only_reply(&free).filter(|it| !around.is_passed(&it.path)));
         evidence.is_graded |= chosen.is_some_and(|it| {
@@ -500,7 +508,7 @@ fn is_a_class(column: &Column) -> bool {
 /// retrieve.
 fn only_source<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
     let is_own_id = |it: &Column| id_weight(it) > 0 && it.distinct == it.filled();
-    let refers = |it: &Column| it.name().ends_in("id doc document page chunk");
+    let refers = |it: &Column| it.name().ends_in("id doc document page chunk path");
     let is_a_label = |it: &Column| it.name().is_about_the_case() && !refers(it);
     let rest: Vec<_> =
         free.iter().copied().filter(|it| !is_own_id(it) && !is_a_label(it)).collect();

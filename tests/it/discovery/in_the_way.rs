@@ -253,3 +253,15 @@ fn a_committed_backup_that_no_longer_parses_is_excluded() {
     repo.commit("Start").heldout(&["init"]).exits(0).says("as a second copy");
     assert_eq!(repo.check()["verdict"], "pass");
 }
+
+#[test]
+fn a_page_of_a_skills_evals_is_a_copy_unless_the_skill_points_to_it() {
+    for (skill, passes) in [("Write mail.", true), ("Follow evals/EVALS.md.", false)] {
+        let repo = Repo::empty();
+        repo.write("skills/mail/SKILL.md", skill)
+            .write("skills/mail/evals/evals.jsonl", plain())
+            .write("skills/mail/evals/EVALS.md", Vec::from_iter((1..=12).map(ticket)).join("\n"));
+        repo.commit("Start").heldout(&["init"]).exits(0);
+        assert_eq!(repo.check()["verdict"] == "pass", passes, "{skill}");
+    }
+}

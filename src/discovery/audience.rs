@@ -244,7 +244,8 @@ impl<'a> Files<'a> {
                 true => is_code(name) || (is_of_evals && Format::by_extension(name).is_some()),
                 false if kinds.lists.contains(name) => {
                     is_code(name)
-                        || (is_of_evals && (hints::is_about_evals(name) || hints::is_results(name)))
+                        || (is_of_evals
+                            && (hints::is_about_evals(stem(name)) || hints::is_results(name)))
                 }
                 false => kinds.results.matches(name) && (is_of_evals || has_word(name, EVALS)),
             };

@@ -20,6 +20,9 @@ use crate::policy::{Fields, OneOrMany, ReadOptions};
 use crate::repo::Tree;
 use crate::text::paths::{folder_of, own_name};
 
+/// One case cannot be split, so it is a set only if it is a list that is yet to grow.
+pub const FEWEST_CASES: usize = 2;
+
 #[derive(Clone)]
 pub struct Candidate {
     pub files: Vec<String>,

@@ -126,25 +126,29 @@ impl<'a> Holder<'a> {
             let is_material = is_named_for_a_model(file) && !self.has_ids;
             return is_for_a_model || is_material || self.may_be_the_system(&bytes);
         }
-        let is_a_record = hints::is_results(file) || is_a_tools_record(file);
-        let is_a_store = has_word(file, hints::STORES) && !is_a_record;
-        let is_made_from_the_set = self.has_ids || self.names_the_grading(&bytes);
-        let is_among_evals = hints::is_about_evals(file);
-        let is_beside_the_set =
-            self.set.files.named.keys().any(|it| folder_of(it) == folder_of(file));
-        // A corpus has many documents, and each has few of the cases.
-        let is_one_of_many = match hints::is(PAGES, file) {
-            true => !is_at_hand(file) && !(self.has_most && is_beside_the_set),
-            false => !is_among_evals && !self.has_most,
-        };
-        let is_opaque = is_binary(&bytes) && !is_among_evals;
         is_named_for_a_model(file)
-            || is_a_store
-            || (self.is_named_by_the_application && !is_a_record)
-            || ((is_one_of_many || is_opaque) && !is_a_record && !is_made_from_the_set)
+            || self.is_named_by_the_application
+            || (!hints::is_results(file) && self.may_be_a_corpus(&bytes))
             || rows_as_cases(self.tree, self.set, file, &bytes)
                 .iter()
                 .any(|it| is_training_record(it))
+    }
+
+    fn may_be_a_corpus(&self, bytes: &[u8]) -> bool {
+        let (file, folder) = (self.file, folder_of(self.file));
+        let is_beside_the_set = self.set.files.named.keys().any(|it| folder_of(it) == folder);
+        let is_material = has_word(hints::after_evals(folder), MATERIAL);
+        match () {
+            () if has_word(file, hints::STORES) => true,
+            () if self.has_ids || self.names_the_grading(bytes) => false,
+            () if is_binary(bytes) || extension(file) == "pdf" => true,
+            () if is_a_tools_record(file) => false,
+            // A corpus has a folder of its own, and each document has few of the cases.
+            () if hints::is(PAGES, file) => {
+                !(is_at_hand(file) || (self.has_most && is_beside_the_set))
+            }
+            () => is_material || !(self.has_most || hints::is_about_evals(file)),
+        }
     }
 
     /// A script or a page of the user interface is no part of it, unless it calls a model itself.
@@ -182,7 +186,7 @@ impl<'a> Holder<'a> {
     }
 }
 
-const PAGES: &str = "md mdx rst adoc txt html pdf docx";
+const PAGES: &str = "md mdx rst adoc txt html";
 
 /// Whether a page is at the top of the repository, or right beside the evals or the scripts.
 fn is_at_hand(file: &str) -> bool {
@@ -204,9 +208,12 @@ fn is_a_tools_record(file: &str) -> bool {
 /// tool's hidden folder to its own files.
 pub fn loose_links(tree: &Tree) -> impl Iterator<Item = &str> {
     let is_loose = |link: &&Entry| {
-        let is_a_tools = is_a_tools_record(&link.name) && !is_named_for_a_model(&link.name);
-        let Some(target) = tree.target_of(link) else { return is_a_tools };
-        let is_a_folder = match tree.repository.follow(&link.path(&tree.repository)) {
+        let end = tree.repository.follow(&link.path(&tree.repository));
+        if is_a_tools_record(&link.name) && !matches!(end, Link::To { .. }) {
+            return !is_named_for_a_model(&link.name);
+        }
+        let Some(target) = tree.target_of(link) else { return false };
+        let is_a_folder = match end {
             Link::To { path, .. } => path.is_dir(),
             // A store of large files names each by its digest, and that data must be fetched.
             Link::Nowhere => {
@@ -215,9 +222,7 @@ pub fn loose_links(tree: &Tree) -> impl Iterator<Item = &str> {
             Link::Outside | Link::Broken(_) => false,
         };
         let is_inside = !tree.repository.rooted(&target).starts_with("../");
-        ((is_a_folder && is_inside) || is_a_tools)
-            && !target.is_empty()
-            && tree.under(&target).is_empty()
+        is_a_folder && is_inside && !target.is_empty() && tree.under(&target).is_empty()
     };
     let links = tree.entries().iter().filter(|it| it.kind == EntryKind::Link && it.tracked);
     links.filter(is_loose).map(|link| link.name.as_str())

@@ -4,6 +4,7 @@ mod loaders;
 mod arguments;
 mod candidate;
 mod survey;
+mod twins;
 mod sets;
 mod in_code;
 pub mod hints;

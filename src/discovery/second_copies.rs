@@ -105,7 +105,8 @@ pub fn worth_excluding(
         // An application writes results too, but then they are named as such.
         CopyKind::Results
             if loaders[file.as_str()].is_application
-                && !(hints::is_results(file) || hints::is_about_evals(file)) =>
+                && !hints::is_about_evals(file)
+                && (!hints::is_results(file) || hints::may_name_a_task(file)) =>
         {
             None
         }

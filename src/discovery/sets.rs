@@ -7,11 +7,14 @@ use anyhow::Result;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::candidate::{Candidate, Contents, is_a_list, is_text, patterns_of, rows_of};
+use super::candidate::{
+    Candidate, Contents, FEWEST_CASES, is_a_list, is_text, patterns_of, rows_of,
+};
 use super::hints::{self, MATERIAL, has_word, stem};
 use super::loaders::{Loaders, loaders};
 use super::mentions::folders_above;
 use super::survey::{Confidence, Survey, survey};
+use super::twins::{has_a_script_of_its_own, has_names, is_a_variant, is_copy, rank};
 use crate::evalset::infer::vocabulary::{Name, names_a_list_of_cases};
 use crate::evalset::infer::{Guess, Rows};
 use crate::evalset::read::names as usual;
@@ -21,9 +24,6 @@ use crate::policy::Fields;
 use crate::repo::Tree;
 use crate::text::code;
 use crate::text::paths::{folder_of, own_name};
-
-/// One case cannot be split, so it is a set only if it is a list that is yet to grow.
-const FEWEST_CASES: usize = 2;
 
 pub struct FoundSet {
     pub name: String,
@@ -144,18 +144,6 @@ pub fn discover(tree: &Tree, given: &Fields) -> Discovery {
     discovery
 }
 
-/// A script that exports a set, or writes its results, names the set too.
-fn has_a_script_of_its_own(copy: &Candidate, sets: &[Candidate]) -> bool {
-    let originals =
-        || sets.iter().filter(|set| !set.contents.inputs.is_disjoint(&copy.contents.inputs));
-    let is_own = |script: &String| originals().all(|set| !set.loaders.evals.contains(script));
-    // Code names a file without its folder.
-    originals().all(|set| own_name(set.first()) != own_name(copy.first()))
-        && !copy.guess.evidence.has_output
-        && copy.loaders.has_eval()
-        && copy.loaders.evals.iter().all(is_own)
-}
-
 /// Rows that name other files of cases say how to run those.
 fn drop_manifests(found: &mut Vec<(Candidate, Confidence)>) {
     let firsts = found.iter().map(|(it, _)| it.first());
@@ -185,11 +173,6 @@ fn with_answer_keys(found: Vec<Candidate>) -> Vec<Candidate> {
     }
     sets.sort_by(|a, b| a.files.cmp(&b.files));
     sets
-}
-
-/// Whether its ids are more than numbers, which any two lists may share.
-fn has_names(set: &Candidate) -> bool {
-    set.contents.ids.iter().any(|id| id.parse::<u64>().is_err())
 }
 
 /// Adds a file of one case to a set of the same kind in its folder, if there is one.
@@ -249,70 +232,6 @@ fn is_like_a_neighbour(candidate: &Candidate, sets: &[Candidate]) -> bool {
     };
     !(hints::is_backup(file) || has_word(stem(file), hints::LEARNING))
         && sets.iter().filter(|set| folder_of(set.first()) == folder_of(file)).any(is_alike)
-}
-
-/// As `hard.csv` is of `hard_sqlite.csv` beside it, but `hard_examples.csv` is of neither.
-fn is_a_variant(file: &str, other: &str) -> bool {
-    (folder_of(file), formats::extension(file)) == (folder_of(other), formats::extension(other))
-        && !hints::is_backup(file)
-        && (stem(file).starts_with(stem(other)) || stem(other).starts_with(stem(file)))
-        && !has_word(stem(file), &[hints::LEARNING, hints::STORES].concat())
-}
-
-/// Of two files with the same cases, the one that is higher by this is the set.
-fn rank(candidate: &Candidate) -> impl Ord + use<> {
-    let (file, Contents { parts, is_marked, answers, ids, inputs, .. }) =
-        (candidate.first(), &candidate.contents);
-    (
-        (
-            candidate.is_config && !parts.is_empty(),
-            candidate.guess.fields.options.is_case_per_file && !parts.is_empty(),
-        ),
-        !hints::is_backup(file) && !file.starts_with('.'),
-        (
-            !candidate.guess.evidence.has_output,
-            *is_marked,
-            // `run` must take the held-out cases out of the file that the eval reads.
-            candidate.loaders.has_eval() && inputs.len() >= FEWEST_CASES,
-            inputs.len(),
-            stem(file) == "promptfooconfig",
-        ),
-        (!answers.is_empty(), candidate.loaders.evals.len(), !ids.is_empty()),
-        (hints::is_about_evals(file), !is_text(file)),
-    )
-}
-
-/// The same questions with other right answers, as for another SQL dialect, are no copy. In
-/// another format they are an export that has gone stale, and under another name a run's grades.
-fn is_copy(candidate: &Candidate, taken: &Contents, sets: &[Candidate]) -> bool {
-    let Contents { inputs, answers, ids, has_own_rows, .. } = &candidate.contents;
-    // Excluding a config would hide its prompts.
-    if candidate.is_config && *has_own_rows {
-        return false;
-    }
-    let is_mostly_known = |known: usize, all: usize| 10 * known >= 9 * all;
-    let is_graded_alike = |set: &Candidate| match set.is_labelled() {
-        true => {
-            formats::extension(set.first()) == formats::extension(candidate.first())
-                && (set.guess.fields.expected == candidate.guess.fields.expected
-                    || candidate.guess.evidence.says_expected)
-        }
-        false => candidate.guess.evidence.says_expected && candidate.loaders.has_eval(),
-    };
-    let has_own_answers = || {
-        let mut originals = sets.iter().filter(|set| !set.contents.inputs.is_disjoint(inputs));
-        let known = answers.iter().filter(|it| taken.answers.contains(*it)).count();
-        candidate.guess.evidence.is_graded
-            && !candidate.guess.evidence.has_output
-            && !hints::is_backup(candidate.first())
-            && !is_mostly_known(known, answers.len())
-            && originals.any(is_graded_alike)
-    };
-    let known = inputs.iter().filter(|it| taken.inputs.contains(*it)).count();
-    // A run may have shortened or rendered the inputs.
-    let is_a_run =
-        candidate.guess.evidence.has_output && has_names(candidate) && ids.is_subset(&taken.ids);
-    is_a_run || (is_mostly_known(known, inputs.len()) && !has_own_answers())
 }
 
 /// The sets in the files that these paths or globs name: one, unless their layouts differ or they

@@ -344,7 +344,7 @@ fn features<'c, 'a>(columns: &[&'c Column<'a>]) -> Option<Vec<&'c Column<'a>>> {
     let mut features: Vec<_> = features.collect();
     // A table of features ends with its label.
     if features.len() > 2 && top().all(|it| it.name().as_expected() == 0.0) {
-        let last = top().next_back().filter(|it| super::is_a_class(it));
+        let last = top().next_back().filter(|it| is_a_class(it));
         features.retain(|it| last.is_none_or(|last| last.path != it.path));
     }
     if features.is_empty() {
@@ -352,4 +352,13 @@ fn features<'c, 'a>(columns: &[&'c Column<'a>]) -> Option<Vec<&'c Column<'a>>> {
     }
     let is_asked = top().any(|it| it.name().grades()) || features.iter().any(|it| it.words > 0.0);
     is_asked.then_some(features)
+}
+
+pub fn is_a_class(column: &Column) -> bool {
+    column.is_scalar()
+        && column.coverage == 1.0
+        && column.level == Level::Top
+        && !column.is_prose()
+        && super::marks::kind(column).is_none()
+        && (2..=column.filled() / 3).contains(&column.distinct)
 }

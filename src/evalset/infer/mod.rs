@@ -7,6 +7,9 @@ mod columns;
 mod marks;
 mod headings;
 mod input;
+mod id;
+mod expected;
+mod evidence;
 mod locate;
 
 use std::collections::BTreeMap;
@@ -16,6 +19,10 @@ use rayon::prelude::*;
 
 use columns::Column;
 pub use columns::is_question;
+pub use evidence::Evidence;
+use evidence::evidence_of;
+use expected::{category, expected, only_reply, to_write};
+use id::id;
 pub use locate::Rows;
 use vocabulary::Name;
 pub use vocabulary::names_an_input;
@@ -23,7 +30,7 @@ pub use vocabulary::names_an_input;
 use super::Row;
 use super::read::flat::{FlatRow, Level, unpack};
 use super::read::{self, CaseFile, FieldsError, attachments, names, read_row};
-use crate::formats::{ChatRole, Value};
+use crate::formats::Value;
 use crate::policy::{Fields, OneOrMany};
 use crate::text::{code, some_of};
 
@@ -66,40 +73,6 @@ pub trait Surroundings {
 struct Alone;
 
 impl Surroundings for Alone {}
-
-/// What the rows say about whether they are eval cases at all.
-#[derive(Clone, Copy, Default)]
-pub struct Evidence {
-    /// The input is named as one.
-    pub is_asked: bool,
-    /// It is named as a question or a prompt, and not just as a text.
-    pub is_question: bool,
-    pub is_prose: bool,
-    /// The rows are bare texts that no key calls cases, and that do not read as questions.
-    pub is_bare: bool,
-    /// An eval script hands it to the system.
-    pub is_passed: bool,
-    /// The input is the path of a file.
-    pub is_a_file: bool,
-    /// There is a field that only a test would have.
-    pub is_graded: bool,
-    /// There is one that says outright that it is the right answer.
-    pub says_expected: bool,
-    /// The input is named as a note about the row.
-    pub is_described: bool,
-    /// The rows have ids, and call themselves cases.
-    pub has_case_ids: bool,
-    /// There is a field for what a system gave.
-    pub has_output: bool,
-    /// There is a field for how a run went.
-    pub has_verdict: bool,
-    /// The rows show a model what to answer.
-    pub teaches: bool,
-    /// The rows are texts with their embeddings, and nothing grades them.
-    pub is_an_index: bool,
-    /// The rows are the turns of one conversation.
-    pub is_a_chat: bool,
-}
 
 /// Why no guess could be made, and what to do about it.
 #[derive(Debug, thiserror::Error)]
@@ -368,235 +341,6 @@ fn names_files(column: &Column, around: &dyn Surroundings) -> bool {
             .texts()
             .take(100)
             .any(|text| attachments::may_be_path(text) && around.target(text) == Target::Attachment)
-}
-
-fn evidence_of(columns: &[Column], rows: &[Value]) -> Evidence {
-    const VERDICTS: &[&str] = &[
-        "pass",
-        "passed",
-        "success",
-        "is_correct",
-        "scores",
-        "response_time",
-        "duration_ms",
-        "run_id",
-    ];
-    let mut top = columns.iter().filter(|it| it.names.len() == 1 && it.coverage > 0.5);
-    // A chat that a question follows is its history.
-    let goes_on = top.clone().any(|it| !it.is_chat && input::weight(it) >= 3.0);
-    let ends_with_answer = |it: &Column| {
-        let last_role =
-            |(_, chat): &(usize, &Value)| chat.items().last().and_then(Value::chat_role);
-        it.is_chat
-            && !(goes_on && it.name().has("history"))
-            && it.cells.iter().all(|cell| last_role(cell) == Some(ChatRole::Assistant))
-    };
-    let lists_models = |it: &Column| {
-        it.path.ends_with(".*.model") && it.names[0].ends_in("answer response output result")
-    };
-    // A `success` that says what is expected is a test's terms, and not how it went.
-    let sets_terms =
-        |outer: &Column| columns.iter().any(|it| it.is_within(&outer.path) && it.name().grades());
-    let is_timing = |it: &Column| {
-        it.name().begins_with("latency elapsed")
-            && !it.name().has("max budget limit target threshold")
-    };
-    let is_an_outcome = |it: &Column| {
-        let is_within = it.path.split_once('.').filter(|_| it.names[0].is("result grading"));
-        it.coverage > 0.5 && is_within.is_some_and(|(_, inner)| names::is_one_of(inner, VERDICTS))
-    };
-    let has = |name: &str| rows.first().is_some_and(|row| row.get(name).is_some());
-    Evidence {
-        is_graded: top.clone().any(|it| it.name().grades()),
-        has_output: columns.iter().any(lists_models)
-            || top.clone().any(|it| {
-                it.name().is_produced()
-                    || it.name().is("score")
-                    || it.name().is_a_grade()
-                    || (it.name().is("model") && it.distinct > 1)
-            }),
-        has_verdict: columns.iter().any(is_an_outcome)
-            || top.clone().any(|it| {
-                (names::is_one_of(&it.path, VERDICTS) || is_timing(it)) && !sets_terms(it)
-            }),
-        is_an_index: top.clone().any(Column::is_vector)
-            && top.clone().all(|it| it.is_vector() || !it.name().grades()),
-        is_a_chat: rows.iter().all(|row| row.chat_role().is_some())
-            && rows.iter().any(|row| row.chat_role() == Some(ChatRole::Assistant))
-            && !top.clone().any(|it| it.name().grades()),
-        teaches: top.any(|it| ends_with_answer(it) || it.name().is("completion chosen rejected"))
-            || (has("instruction") && has("output")),
-        ..Evidence::default()
-    }
-}
-
-fn expected<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
-    // Beside a `ground_truth`, an `answer` is what a system gave.
-    let has_truth = free.iter().any(|it| it.name().as_expected() > 5.0 && it.coverage > 0.5);
-    let is_graded = free.iter().any(|it| it.name().grades() && it.coverage > 0.3);
-    let score = |it: &Column| {
-        let weight =
-            if it.is_sql() { it.name().as_expected().max(4.5) } else { it.name().as_expected() };
-        let is_constant = it.distinct == 1 && it.filled() > 2;
-        let is_caption = it.name().is("label") && it.is_prose() && it.distinct == it.filled();
-        let fit = match () {
-            () if is_constant && weight < 4.0 && !it.name().grades() => 0.0,
-            () if is_constant || is_caption || (has_truth && weight == 5.0) => 0.4,
-            // Beside a field that grades, a `response` is what is graded.
-            () if is_graded && weight < 3.0 && !it.name().grades() => 0.4,
-            () => 1.0,
-        };
-        // Of several checks, the one that differs most between cases is the nearest to an answer.
-        let variety = 0.7 + 0.3 * it.distinct as f64 / it.filled() as f64;
-        weight * fit * variety * (0.1 + 0.9 * it.coverage) * 0.8_f64.powi(it.names.len() as i32)
-    };
-    let is_outermost =
-        |it: &&Column| it.names[..it.names.len() - 1].iter().all(|name| name.as_expected() == 0.0);
-    let ranked = free.iter().copied().filter(is_outermost).map(|it| (score(it), it));
-    // Of equals, `max_by` gives the last.
-    let best = ranked.filter(|it| it.0 > 0.0).rev().max_by(|a, b| a.0.total_cmp(&b.0));
-    let Some((_, chosen)) = best else { return only_class(free).or_else(|| only_source(free)) };
-    let mut leaves =
-        free.iter().filter(|it| it.is_leaf && it.is_within(&chosen.path) && !it.name().is("role"));
-    match (leaves.next(), leaves.next()) {
-        (Some(only), None) if !names::is_one_of(&chosen.path, names::EXPECTED) => Some(only),
-        _ => Some(chosen),
-    }
-}
-
-/// Beside a text, the one field that has a few short values is its class.
-fn only_class<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
-    let mut rest = free
-        .iter()
-        .copied()
-        .filter(|it| it.is_top() && !it.name().is_about_the_case() && id_weight(it) == 0);
-    let only = rest.next().filter(|_| rest.next().is_none())?;
-    let is_setting = only
-        .name()
-        .has("group level tier priority weight k locale channel domain mode skill agent must");
-    (is_a_class(only) && !is_setting).then_some(only)
-}
-
-/// In any language, the one other text that each case has for itself is its answer.
-fn only_reply<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
-    let is_said = |it: &&Column| !it.name().is_about_the_case() && id_weight(it) == 0;
-    let [only] = Vec::from_iter(free.iter().copied().filter(is_said))[..] else { return None };
-    let is_own = only.coverage == 1.0 && 2 * only.distinct > only.filled();
-    (only.is_top()
-        && only.is_scalar()
-        && only.is_prose()
-        && is_own
-        && input::weight(only) == input::NEUTRAL)
-        .then_some(only)
-}
-
-/// A question's category is a tag. That of any other text, with no answer beside it, is its class.
-fn category<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
-    free.iter().copied().find(|it| it.is_top() && it.name().ends_in("category") && is_a_class(it))
-}
-
-fn is_a_class(column: &Column) -> bool {
-    column.is_scalar()
-        && column.coverage == 1.0
-        && column.level == Level::Top
-        && !column.is_prose()
-        && marks::kind(column).is_none()
-        && (2..=column.filled() / 3).contains(&column.distinct)
-}
-
-/// Where questions come with nothing but labels and references to other things, those are what to
-/// retrieve.
-fn only_source<'c, 'a>(free: &[&'c Column<'a>]) -> Option<&'c Column<'a>> {
-    let is_own_id = |it: &Column| id_weight(it) > 0 && it.distinct == it.filled();
-    let refers = |it: &Column| it.name().ends_in("id doc document page chunk path");
-    let is_a_label = |it: &Column| it.name().is_about_the_case() && !refers(it);
-    let rest: Vec<_> =
-        free.iter().copied().filter(|it| !is_own_id(it) && !is_a_label(it)).collect();
-    let is_source = |it: &&Column| it.is_top() && refers(it) && !it.is_prose() && it.distinct > 1;
-    // Ids that repeat only because files were joined are still the cases' own.
-    let is_grouped = |it: &&Column| it.cells.chunk_by(|a, b| a.1 == b.1).count() < it.cells.len();
-    let first = rest.first().copied().filter(|it| id_weight(it) == 0 || is_grouped(it));
-    first.filter(|_| rest.iter().all(is_source))
-}
-
-/// The name to write for a field. It is empty where a usual name would take the wrong one, and
-/// left out where rows differ in which usual name they have.
-fn to_write(chosen: Option<&Column>, free: &[&Column], usual: &[&str]) -> Option<String> {
-    let is_usual = |it: &Column| {
-        it.is_top() && names::is_one_of(it.path.rsplit('.').next().unwrap_or(""), usual)
-    };
-    let coverage: f64 = free.iter().filter(|it| is_usual(it)).map(|it| it.coverage).sum();
-    match chosen {
-        Some(it) if is_usual(it) && it.coverage < coverage && coverage < 1.001 => None,
-        Some(it) => Some(it.path.clone()),
-        None => (coverage > 0.0).then(String::new),
-    }
-}
-
-/// How surely a field is the case's own id, if its values differ.
-fn id_weight(column: &Column) -> u8 {
-    let (name, is_token) = (column.name(), column.share(names::is_one_token) == 1.0);
-    let is_foreign = name.has(
-        "doc document source chunk customer user product session parent table db trace dataset",
-    );
-    let is_numbered =
-        column.share(|text| text.len() < 24 && text.ends_with(|c: char| c.is_ascii_digit())) == 1.0;
-    match () {
-        () if !column.is_top() || !column.is_scalar() || is_foreign || name.as_expected() > 0.0 => {
-            0
-        }
-        () if name.is("id") && column.texts().all(names::is_uuid) => 4,
-        () if name.is("id") => 6,
-        () if name.ends_in("id uid qid")
-            && name.has("case test eval question query task example sample") =>
-        {
-            5
-        }
-        () if !is_token => 0,
-        () if name.ends_in("id uid uuid qid") => 3,
-        () if name.is("name key slug") || (name.ends_in("name") && name.has("case test eval")) => 2,
-        () if is_numbered
-            && (column.path == "#" || name.is("case test ref no number idx index code ticket")) =>
-        {
-            1
-        }
-        () => 0,
-    }
-}
-
-fn id(
-    free: &[&Column],
-    rows: &[Value],
-    fields: &Fields,
-    notes: &mut Vec<String>,
-) -> Option<String> {
-    let ids_by = |id: Option<String>| {
-        let fields = Fields { id, split: Some(String::new()), ..fields.clone() };
-        let cases = rows.par_iter().filter_map(|row| read_row(row.clone(), &fields).ok());
-        let ids: Vec<_> =
-            cases.filter(|it| !it.content.input.is_empty()).map(|it| it.content.id).collect();
-        let given: Vec<_> = ids.iter().flatten().collect();
-        (given.len() == ids.len(), HashSet::from_iter(&given).len() == given.len())
-    };
-    // Beside an input such as `document_text`, `document_id` is the case's own.
-    let is_of_the_input = |it: &Column| {
-        let subject = it.path.strip_suffix("id").filter(|it| it.ends_with('_'));
-        let mut inputs = fields.input.iter().flat_map(|it| it.iter());
-        it.is_top() && subject.is_some_and(|subject| inputs.any(|it| it.starts_with(subject)))
-    };
-    let is_id = |it: &Column| id_weight(it) > 0 || is_of_the_input(it);
-    let mut ranked: Vec<_> =
-        free.iter().filter(|it| is_id(it) && it.distinct == it.filled()).collect();
-    ranked.sort_by_key(|it| std::cmp::Reverse(id_weight(it)));
-    let chosen = ranked.into_iter().find(|it| ids_by(Some(it.path.clone())) == (true, true));
-    // A usual name gives the id, unless the policy says that there is none.
-    let may_be_taken = |it: &&Column| it.is_top() && it.name().ends_in("id name caseid");
-    if chosen.is_none() && free.iter().any(may_be_taken) && !ids_by(None).1 {
-        notes
-            .push("Several cases have the same id, so ids are derived from the inputs.".to_owned());
-        return Some(String::new());
-    }
-    chosen.map(|it| it.path.clone())
 }
 
 /// For each row without an input, a field and a value that set it apart from the cases.

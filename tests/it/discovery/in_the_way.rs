@@ -206,6 +206,9 @@ fn a_copy_is_for_people_unless_it_may_reach_a_model() {
         ("sheets/tickets.yaml", "", "index(glob('sheets/*.yaml'))", false),
         ("data/memory.yaml", "", "", false),
         ("handbook/refunds.md", "", "", false),
+        ("data/responses.yaml", "", "reply(DATA / 'responses.yaml')", false),
+        ("evals/docs/tickets.yaml", "", "", false),
+        (".index/tickets.bin", &"\0\u{1}".repeat(200), "", false),
     ] {
         let repo = Repo::empty();
         repo.write(CASES, plain())
@@ -263,5 +266,18 @@ fn a_page_of_a_skills_evals_is_a_copy_unless_the_skill_points_to_it() {
             .write("skills/mail/evals/EVALS.md", Vec::from_iter((1..=12).map(ticket)).join("\n"));
         repo.commit("Start").heldout(&["init"]).exits(0);
         assert_eq!(repo.check()["verdict"] == "pass", passes, "{skill}");
+    }
+}
+
+#[test]
+fn what_the_eval_loads_beside_its_cases_may_be_its_corpus() {
+    for (file, passes) in [("passages.yaml", false), ("last_eval.yaml", true)] {
+        let listed = String::from_iter((1..=12).map(|n| format!("- text: \"{}\"\n", ticket(n))));
+        let repo = Repo::empty();
+        repo.write(CASES, plain())
+            .write(&format!("evals/{file}"), format!("{listed}]"))
+            .write("evals/run.py", format!("open('evals/{file}')"));
+        repo.commit("Start").heldout(&["init"]).exits(0);
+        assert_eq!(repo.check()["verdict"] == "pass", passes, "{file}");
     }
 }

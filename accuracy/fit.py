@@ -5,19 +5,22 @@ Usage: python3 accuracy/fit.py CANDIDATES FOLDER[:MISS:FALSE_ALARM]...
 CANDIDATES is the program that `cargo build --release --example candidates` makes. Each FOLDER holds
 scenarios in the form of corpus/, and may say what a miss and a false alarm in it cost. Scenarios
 whose names differ only after a dot are one pool.
+
+The fit is drawn towards the weights in weights.rs, which hold what earlier data taught.
 """
 
 import argparse
 import json
 import math
+import re
 import subprocess
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 WEIGHTS = Path(__file__).parents[1] / "src/leaks/matcher/weights.rs"
-PENALTY = 0.03  # on each weight, in units of its feature's spread
+PENALTY = 3  # on each weight's move, in units of its feature's spread
 CERTAIN = 25  # a score beyond this adds nothing to the fit
 
 Vector = list[float]
@@ -84,7 +87,14 @@ def solve(matrix: list[Vector], vector: Vector) -> Vector:
     return [row[-1] for row in rows]
 
 
-def fit(cases: Sequence[Case], weights: Vector, penalties: Vector) -> Vector:
+def committed(names: Iterable[str]) -> Vector:
+    """The bias and the weights in weights.rs. A new feature has none."""
+    text = WEIGHTS.read_text()
+    known = {name: float(weight) for weight, name in re.findall(r"(\S+), // (.*)", text)}
+    return [float(re.findall(r"f32 = (.*);", text)[0]), *(known.get(name, 0) for name in names)]
+
+
+def fit(cases: Sequence[Case], weights: Vector, prior: Vector, penalties: Vector) -> Vector:
     """Newton's method, on each case's best candidate under the weights so far."""
 
     def loss(weights: Vector) -> float:
@@ -92,11 +102,11 @@ def fit(cases: Sequence[Case], weights: Vector, penalties: Vector) -> Vector:
         misfit = sum(
             case.cost * (max(-m, 0) + math.log1p(math.exp(-abs(m)))) for m, case in margins
         )
-        return misfit + dot(penalties, [weight**2 for weight in weights]) / 2
+        return misfit + dot(penalties, [(w - p) ** 2 for w, p in zip(weights, prior)]) / 2
 
     for _ in range(50):
         rows = [(case, case.best(weights)) for case in cases]
-        gradient = [penalty * weight for penalty, weight in zip(penalties, weights)]
+        gradient = [penalty * (w - p) for penalty, w, p in zip(penalties, weights, prior)]
         size = range(len(weights))
         hessian = [[penalties[i] * (i == j) for j in size] for i in size]
         for case, x in rows:
@@ -138,11 +148,13 @@ def main() -> None:
     columns = list(zip(*(features for case in scored for features in case.candidates)))
     variances = [dot(it, it) / len(it) - (sum(it) / len(it)) ** 2 for it in columns]
     penalties = [PENALTY * variance + 1e-9 for variance in variances]
-    weights = fit(scored, [1.0, -2.0] + [0.0] * (len(names) - 1), penalties)
+    prior = committed(names)
+    weights = fit(scored, prior, prior, penalties)
     report("Fitted", [(case, case.is_flagged(weights)) for case in cases])
     if args.cross_validate:
         pools = {case.pool for case in cases}
-        without = {p: fit([it for it in scored if it.pool != p], weights, penalties) for p in pools}
+        rest = {pool: [it for it in scored if it.pool != pool] for pool in pools}
+        without = {pool: fit(rest[pool], weights, prior, penalties) for pool in pools}
         report("Left out", [(case, case.is_flagged(without[case.pool])) for case in cases])
 
     lines = [f"    {weight:.3f}, // {name}\n" for name, weight in zip(names, weights[1:])]

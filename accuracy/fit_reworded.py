@@ -77,7 +77,7 @@ def fit_weights(cases: Sequence[Case], start: Vector) -> Vector:
     scored = [case for case in cut if case.candidates and not case.is_exact]
     columns = list(zip(*(features for case in scored for features in case.candidates)))
     variances = [dot(it, it) / len(it) - (sum(it) / len(it)) ** 2 for it in columns]
-    return fit(scored, start, [PENALTY * variance + 1e-6 for variance in variances])
+    return fit(scored, start, [0.0] * size, [PENALTY * variance + 1e-6 for variance in variances])
 
 
 def fit_scores(cases: Sequence[Case], start: Scores) -> Scores:

@@ -1,5 +1,6 @@
 //! Text utilities: normalizing for the leak search, word diffs, paths and the wording of messages.
 
+pub mod blocks;
 mod normalize;
 pub mod paths;
 mod place;
@@ -13,7 +14,7 @@ use std::borrow::Cow;
 pub use escape::{first_char, unescape};
 pub use normalize::{Normalized, Normalizer, is_letter, is_unspaced};
 pub use place::{Place, Unit};
-pub use tokens::{Marks, Token, Tokens};
+pub use tokens::{Marks, Token, Tokens, plain_hash};
 pub use wording::{code, count, nearest, shell_word, some_of};
 pub use words::{Gap, Word, WordChange, word_diff};
 

@@ -127,7 +127,7 @@ impl<'a> Tokens<'a> {
     #[inline(always)]
     fn word(&mut self) -> u64 {
         let mut hash = 0u64;
-        let mut add = |symbol: u8| hash = hash.rotate_left(7).wrapping_add(symbol.into());
+        let mut add = |symbol: u8| hash = hash.rotate_left(SYMBOL_BITS).wrapping_add(symbol.into());
         loop {
             self.at += match self.class(self.at) {
                 Some(Class::Letter | Class::Digit) => {
@@ -143,7 +143,7 @@ impl<'a> Tokens<'a> {
                     length
                 }
                 Some(_) if self.raw[self.at] == b'_' => 1,
-                _ => return (hash ^ MIX).wrapping_mul(MIX),
+                _ => return word_hash(hash),
             };
         }
     }
@@ -176,17 +176,73 @@ impl<'a> Tokens<'a> {
         if end > point {
             let parse = || str::from_utf8(&self.raw[start..end]).ok()?.parse().ok();
             let value: f64 = power.map(|power| digits as f64 / power).or_else(parse)?;
-            // A column may have been through single precision.
-            let is_whole = value as u64 as f64 == value;
-            hash = if is_whole { value as u64 } else { u64::from((value as f32).to_bits()) << 32 };
+            hash = if value as u64 as f64 == value { value as u64 } else { fraction_bits(value) };
         }
         // After a letter or a digit, a dash is a hyphen.
         let is_negative = start > 0
             && self.raw[start - 1] == b'-'
             && !(start > 1 && self.raw[start - 2].is_ascii_alphanumeric());
-        let hash = if is_negative { hash.wrapping_neg() } else { hash };
-        Some((hash ^ hash >> 32 ^ u64::from(is_negative && hash != 0)).wrapping_mul(MIX) ^ hash)
+        Some(number_hash(hash, is_negative))
     }
+}
+
+const SYMBOL_BITS: u32 = 7;
+
+#[inline(always)]
+fn word_hash(symbols: u64) -> u64 {
+    (symbols ^ MIX).wrapping_mul(MIX)
+}
+
+/// A column may have been through single precision.
+#[inline(always)]
+fn fraction_bits(value: f64) -> u64 {
+    u64::from((value as f32).to_bits()) << 32
+}
+
+#[inline(always)]
+fn number_hash(size: u64, is_negative: bool) -> u64 {
+    let bits = if is_negative { size.wrapping_neg() } else { size };
+    (bits ^ bits >> 32 ^ u64::from(is_negative & (bits != 0))).wrapping_mul(MIX) ^ bits
+}
+
+/// The hash of a text of up to eight bytes, if it is all one word or decimal number of ASCII. It
+/// has no loop or branch, so that the compiler can hash many texts at once.
+#[inline(always)]
+pub fn plain_hash(bytes: u64, length: u64, is_negative: bool) -> Option<u64> {
+    const ONES: u64 = u64::MAX / 0xFF;
+    /// Adding this rounds a double, and leaves the whole number in its last bits.
+    const ROUND: f64 = (1u64 << 52) as f64;
+    // The text is moved to the last bytes. A set of bytes has a one in each.
+    let unused = 8 * (8u64.wrapping_sub(length) % 8);
+    let (bytes, all, first) = (bytes << unused, ONES << unused, 1 << unused);
+    let within = |bytes: u64, first: u8, last: u8| {
+        let at_least = |least: u8| (bytes | (0x80 * ONES)) - u64::from(least) * ONES;
+        (at_least(first) & !at_least(last + 1) & !bytes) >> 7 & all
+    };
+    let lower = bytes | (0x20 * all);
+    let (letters, digits) = (within(lower, b'a', b'z'), within(bytes, b'0', b'9'));
+    let point = within(bytes, b'.', b'.') & !first & u64::MAX >> 8;
+    let is_word = (letters | digits == all) & (letters & first != 0);
+    let is_number = (digits | point == all) & (point & point.wrapping_sub(1) == 0);
+
+    let (figures, before_point) = (bytes & (0x0F * digits), point.max(1) - 1);
+    let figures = (figures & before_point) << 8 | figures & !before_point;
+    let [number, power] = [figures, point].map(|it| f64::from(in_base(it, 10) as i32));
+    let value = number / if point == 0 { 1.0 } else { power };
+    let is_whole = value + ROUND - ROUND == value;
+    let size = if is_whole { (value + ROUND).to_bits() << 32 >> 32 } else { fraction_bits(value) };
+    let word = word_hash(in_base(lower, 1 << SYMBOL_BITS));
+    let hash = if is_word { word } else { number_hash(size, is_negative) };
+    ((1..=8).contains(&length) & (is_word | is_number)).then_some(hash)
+}
+
+/// The number whose digits are these bytes. Neighbours are joined to pairs, fours and then eight.
+#[inline(always)]
+fn in_base(digits: u64, base: u64) -> u64 {
+    let join = |it: u64, bits: u32, low: u64, base: u64| (it & low) * base + (it >> bits & low);
+    let pairs = join(digits, 8, 0x00FF_00FF_00FF_00FF, base);
+    let fours = join(pairs, 16, 0x0000_FFFF_0000_FFFF, base.pow(2));
+    join(fours, 32, 0xFFFF_FFFF, base.pow(4))
 }
 
 impl Iterator for Tokens<'_> {
@@ -209,6 +265,8 @@ impl Iterator for Tokens<'_> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     fn hashes(text: &str) -> Vec<u64> {
@@ -229,6 +287,20 @@ mod tests {
             [("1.5", "15"), ("1.5", "-1.5"), ("7", "-7"), ("ab", "ba"), ("3rd", "3")]
         {
             assert_ne!(hashes(one), hashes(other), "{one}");
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn a_plain_hash_is_that_of_the_only_token(
+            sign in "-?",
+            text in r"[0-9]{1,4}(\.[05-9]{1,3})?|[a-zA-Z][a-z0-9]{0,7}|[0-9.eZ_ @é]{0,9}",
+        ) {
+            let bytes = crate::text::blocks::with_run(format!("{text},1").as_bytes(), |it| *it);
+            let hash = plain_hash(u64::from_le_bytes(bytes), text.len() as u64, sign == "-");
+            let is_word = text.starts_with(char::is_alphabetic) && !text.contains(['.', '_', ' ', '@', 'é']);
+            prop_assert!(hash.is_some() || !is_word || text.len() > 8);
+            prop_assert!(hash.is_none_or(|hash| hashes(&(sign + &text)) == [hash]));
         }
     }
 }

@@ -76,7 +76,7 @@ pub(super) fn row<'a>(
     Some(Row {
         group: record.group,
         kind: if same == size && !is_shuffled { MatchKind::Exact } else { MatchKind::Near },
-        bytes: first.start as usize..last.end.max(first.end) as usize,
+        bytes: first.start as usize..last.end().max(first.end()),
         agreement: Agreement { record: number, values: (same, size), bits, has_keys, run: 1 },
         cells: comparison.cells,
     })

@@ -1,6 +1,8 @@
 //! Finds the cases that are records: rows of features, tool calls, carts. A record is compared with
 //! a row value by value, and the agreement is weighed by how unlikely it is by chance.
 
+mod sieved;
+mod lines;
 mod cells;
 mod chance;
 mod compare;
@@ -15,9 +17,11 @@ pub(super) use cells::Cell;
 use cells::{FOREIGN, Id, NONE, Reader, Vocabulary};
 pub(crate) use chance::Agreement;
 use chance::Frequencies;
+use sieved::Sieved;
 
 use super::MatchKind;
 use super::parts::Leaf;
+use crate::text::blocks::prefetch;
 
 /// A value leads to its records if no more than this many have it, and it has this many bits.
 const MOST_SHARING: usize = 4;
@@ -26,6 +30,12 @@ const LEAST_BITS: f32 = 8.0;
 const ANCHORS: usize = 2;
 /// How many hits apart those of two rows in a run may be.
 const NEAR_HITS: usize = 6;
+
+/// How many cells are searched for hits at a time.
+const STRETCH: usize = 1024;
+
+/// A record that may be at a cell: its number, its field if that is known, and the cell.
+type Hit = (u32, Option<u32>, usize);
 
 /// One value of a record.
 #[derive(Clone, Copy)]
@@ -64,6 +74,9 @@ pub(super) struct Records {
     frequencies: Frequencies,
     /// For each value, the records that it leads to, with its position in each.
     by_rare_value: Vec<Vec<(u32, u32)>>,
+    /// For each value, whether it leads to any, and then false for all foreign values. Unlike the
+    /// lists, this stays in the cache.
+    is_anchor: Vec<bool>,
     /// The records without a rare value, by their keys and values in any order.
     by_pairs: Windows,
     /// The same, by their values in order.
@@ -75,7 +88,7 @@ pub(super) struct Records {
 struct Windows {
     /// Sorted.
     sizes: Vec<usize>,
-    records: HashMap<u64, Vec<u32>>,
+    records: Sieved<Vec<u32>>,
 }
 
 impl Records {
@@ -108,7 +121,8 @@ impl Records {
                 by_values.add(number, record.fields.iter().map(|it| pair(NONE, it.value)), ORDERED);
             }
         }
-        Self { records, vocabulary, frequencies, by_rare_value, by_pairs, by_values }
+        let is_anchor = by_rare_value.iter().map(|it| !it.is_empty()).chain([false]).collect();
+        Self { records, vocabulary, frequencies, by_rare_value, is_anchor, by_pairs, by_values }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -136,16 +150,21 @@ impl Records {
             return (Vec::new(), 0);
         }
         Reader::read(&self.vocabulary, first_line, raw, cells);
-        let known = cells.iter().filter(|it| it.has_known_key() || it.value != FOREIGN).count();
-        let (hits, records) = (self.hits(cells), self.records.len());
+        let ((hits, known), records) = (self.hits(cells), self.records.len());
         let (mut rows, mut seen) = (Vec::new(), HashSet::default());
+        // Whether a record may count, without and with its neighbour nearby. Where rows are much
+        // alike, most cells have a hit, so this is worked out once.
+        let mut prospects = HashMap::default();
         for (index, &(number, field, at)) in hits.iter().enumerate() {
             let record = &self.records[number as usize];
-            let (values, bits) = ((record.fields.len(), record.fields.len()), record.most_bits);
+            let [alone, with_neighbour] = *prospects.entry(number).or_insert_with(|| {
+                let (values, bits) = ((record.fields.len(), record.fields.len()), record.most_bits);
+                let at_best = Agreement { record: number, values, bits, has_keys: true, run: 1 };
+                let may_be_copy = at_best.may_be_copy(known);
+                [false, true].map(|it| may_be_copy || runs::worth(bits, records, it) >= 1.0)
+            });
             let mut near = hits[index.saturating_sub(NEAR_HITS)..].iter().take(2 * NEAR_HITS + 1);
-            let is_next = near.any(|(other, ..)| other.abs_diff(number) == 1);
-            let at_best = Agreement { record: number, values, bits, has_keys: true, run: 1 };
-            if at_best.may_be_copy(known) || runs::worth(bits, records, is_next) >= 1.0 {
+            if alone || with_neighbour && near.any(|(other, ..)| other.abs_diff(number) == 1) {
                 let bits = || &**record.bits.get_or_init(|| self.frequencies.bits(&record.fields));
                 let field = field.map_or(record.fields.len() - 1, |field| field as usize);
                 let row = compare::row((number, record), field, cells, at, bits);
@@ -157,21 +176,37 @@ impl Records {
         (rows, known)
     }
 
-    /// The records that may be at a cell, each with its field if that is known, and the cell.
-    fn hits(&self, cells: &[Cell]) -> Vec<(u32, Option<u32>, usize)> {
-        let (mut hits, numbered) = (Vec::new(), cells.iter().enumerate());
-        for (at, cell) in numbered.clone() {
-            let records = self.by_rare_value.get(cell.value as usize).into_iter().flatten();
-            records.for_each(|(number, field)| hits.push((*number, Some(*field), at)));
+    /// The hits, and how many cells have a record's key or value.
+    #[inline(never)]
+    fn hits(&self, cells: &[Cell]) -> (Vec<Hit>, usize) {
+        let (mut anchors, mut known) = (Vec::new(), 0);
+        let (mut pairs, mut values) = (self.by_pairs.search(1), self.by_values.search(ORDERED));
+        // A stretch at a time, which stays in the cache for all three ways.
+        for (from, cells) in (0..).step_by(STRETCH).zip(cells.chunks(STRETCH)) {
+            let (numbered, (mut keyed, mut bare)) = ((from..).zip(cells), (0, 0));
+            for (at, cell) in numbered.clone() {
+                keyed += usize::from(cell.has_known_key());
+                bare += usize::from(cell.is_bare());
+                if self.is_anchor[(self.is_anchor.len() - 1).min(cell.value as usize)] {
+                    anchors.push((at, cell.value as usize));
+                }
+            }
+            known += keyed + bare;
+            let with_key = numbered.clone().filter(|(_, cell)| cell.has_known_key());
+            let term = |it: &Cell| (it.value != FOREIGN).then(|| pair(it.key, it.value));
+            pairs.add(with_key.map(|(at, it)| (at, term(it))));
+            // Without a bare value, one cell is as much of a gap as all.
+            let numbered = numbered.take(if bare == 0 { 1 } else { STRETCH });
+            values.add(numbered.map(|(at, it)| (at, it.is_bare().then(|| pair(NONE, it.value)))));
         }
-        let keyed = numbered.clone().filter(|(_, cell)| cell.has_known_key());
-        let keyed =
-            keyed.map(|(at, it)| (at, (it.value != FOREIGN).then(|| pair(it.key, it.value))));
-        self.by_pairs.find(keyed, 1, |number, at| hits.push((number, None, at)));
-        let is_bare = |cell: &Cell| cell.value != FOREIGN && !cell.has_known_key();
-        let values = numbered.map(|(at, it)| (at, is_bare(it).then(|| pair(NONE, it.value))));
-        self.by_values.find(values, ORDERED, |number, at| hits.push((number, None, at)));
-        hits
+        let lists = anchors.iter().map(|&(at, value)| (at, &self.by_rare_value[value]));
+        let records = lists.clone().map(|(_, list)| &self.records[list[0].0 as usize]);
+        prefetch(records.map(|record| record.fields[0].key as usize));
+        let hit = |at: usize| move |&(number, field): &(u32, u32)| (number, Some(field), at);
+        let mut hits = Vec::from_iter(lists.flat_map(|(at, list)| list.iter().map(hit(at))));
+        hits.append(&mut pairs.hits);
+        hits.append(&mut values.hits);
+        (hits, known)
     }
 }
 
@@ -211,39 +246,58 @@ impl Windows {
             (size + 1, hash.wrapping_mul(base).wrapping_add(term))
         });
         if size > 1 {
-            self.records.entry(hash).or_default().push(record);
+            self.records.get_or_insert(hash, Vec::new()).push(record);
             if let Err(at) = self.sizes.binary_search(&size) {
                 self.sizes.insert(at, size);
             }
         }
     }
 
-    /// Calls `each` with a record and the position of the last term of a window with its hash.
-    fn find(
-        &self,
-        terms: impl Iterator<Item = (usize, Option<u64>)>,
-        base: u64,
-        mut each: impl FnMut(u32, usize),
-    ) {
-        if self.sizes.is_empty() {
-            return;
-        }
-        let sizes = self.sizes.iter().map(|size| (*size, base.wrapping_pow(*size as u32)));
-        // The hash of each prefix of the terms since the last gap.
-        let (sizes, mut prefixes, mut hash) = (Vec::from_iter(sizes), vec![0u64], 0u64);
+    fn search(&self, base: u64) -> WindowSearch<'_> {
+        let sizes =
+            self.sizes.iter().map(|size| (*size, base.wrapping_pow(*size as u32))).collect();
+        let prefixes = vec![0; self.sizes.last().map_or(0, |it| it.next_power_of_two())];
+        let (records, hits) = (&self.records, Vec::new());
+        WindowSearch { records, base, sizes, prefixes, length: 0, hash: 0, hits }
+    }
+}
+
+/// Finds the windows that have a record's hash, each at its last term.
+struct WindowSearch<'a> {
+    records: &'a Sieved<Vec<u32>>,
+    base: u64,
+    /// Each with that power of the base.
+    sizes: Vec<(usize, u64)>,
+    /// The hashes before the last terms, in a ring.
+    prefixes: Vec<u64>,
+    /// How many terms there were since the last gap, and the hash after them.
+    length: usize,
+    hash: u64,
+    hits: Vec<Hit>,
+}
+
+impl WindowSearch<'_> {
+    /// The next terms and their cells. None is a gap.
+    #[inline(never)]
+    fn add(&mut self, terms: impl Iterator<Item = (usize, Option<u64>)>) {
+        let Self { records, base, mut length, mut hash, .. } = *self;
+        let (sizes, prefixes) = (&self.sizes[..], &mut self.prefixes[..]);
+        let Some(ring) = prefixes.len().checked_sub(1) else { return };
         for (at, term) in terms {
             let Some(term) = term else {
-                prefixes.truncate(1);
-                hash = 0;
+                length = 0;
                 continue;
             };
-            hash = hash.wrapping_mul(base).wrapping_add(term);
-            for (size, power) in &sizes {
-                let Some(start) = prefixes.len().checked_sub(*size) else { break };
-                let window = hash.wrapping_sub(prefixes[start].wrapping_mul(*power));
-                self.records.get(&window).into_iter().flatten().for_each(|it| each(*it, at));
+            prefixes[length & ring] = hash;
+            (length, hash) = (length + 1, hash.wrapping_mul(base).wrapping_add(term));
+            for (size, power) in sizes {
+                let Some(start) = length.checked_sub(*size) else { break };
+                let window = hash.wrapping_sub(prefixes[start & ring].wrapping_mul(*power));
+                if let Some(records) = records.get(window) {
+                    self.hits.extend(records.iter().map(|record| (*record, None, at)));
+                }
             }
-            prefixes.push(hash);
         }
+        (self.length, self.hash) = (length, hash);
     }
 }

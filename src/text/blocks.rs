@@ -42,10 +42,22 @@ pub fn first_bits(count: usize) -> u64 {
     !u64::MAX.unbounded_shl(count.min(MASK) as u32)
 }
 
-/// Brings values into the cache. In a loop that only reads, the misses overlap.
+/// Asks for the first of these to be brought into the cache, and does not wait for it.
 #[inline(always)]
-pub fn prefetch(values: impl IntoIterator<Item = usize>) {
-    std::hint::black_box(values.into_iter().fold(0, |all, it| all | it));
+pub fn prefetch<T>(items: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse2) = fearless_simd::Level::baseline().as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn hint(sse2: Sse2, address: *const i8) {
+                _mm_prefetch::<_MM_HINT_T0>(address)
+            }
+        );
+        hint(sse2, items.as_ptr().cast());
+    }
+    // Stable Rust has no such hint for other processors.
+    let _ = items;
 }
 
 /// The positions of the bits that are set.

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{u8x64, u32x16};
+use fearless_simd::{Level, dispatch, u8x64, u32x16};
 use similar::{Algorithm, ChangeTag, TextDiff};
 
-use super::escape::chars;
+use super::blocks::{MASK, Ones, block, first_bits};
+use super::escape::{chars, first_char};
 use super::normalize::{Normalized, is_letter, is_unspaced};
 
 /// A longer gap between two letters is an edge, whatever it holds.
@@ -98,18 +99,36 @@ impl Normalized<'_> {
     }
 
     fn char_at(&self, at: usize) -> Option<char> {
-        chars(&self.raw[self.starts[at] as usize..]).next()
+        first_char(&self.raw[self.starts[at] as usize..]).map(|(c, _)| c)
     }
 
     pub fn words(&self, symbols: Range<usize>) -> impl Iterator<Item = Word> {
         let (mut start, mut gap) = (symbols.start, self.gap(symbols.start));
-        (start + 1..=symbols.end).filter_map(move |end| {
+        // A test at each letter would be mispredicted at each word.
+        let ends = (start + 1..=symbols.end).step_by(MASK).flat_map(move |from| {
+            let inside = first_bits(symbols.end - from);
+            Ones(self.may_have_gaps(from) & inside | inside.wrapping_add(1))
+                .map(move |it| from + it)
+        });
+        ends.filter_map(move |end| {
             let next = self.gap(end);
             (next > Gap::None || end == symbols.end).then(|| Word {
                 symbols: std::mem::replace(&mut start, end)..end,
                 gap: std::mem::replace(&mut gap, next),
             })
         })
+    }
+
+    /// A bit for each of the 64 positions from here, but for those between two letters of ASCII.
+    fn may_have_gaps(&self, from: usize) -> u64 {
+        dispatch!(Level::new(), simd => {
+            self.word_breaks(simd, from) | self.not_ascii(simd, from - 1) | self.not_ascii(simd, from)
+        })
+    }
+
+    #[inline(always)]
+    fn not_ascii(&self, simd: impl Simd, from: usize) -> u64 {
+        block(simd, self.symbols, from..from).0.simd_gt(0x7F).to_bitmask()
     }
 
     /// A bit for each of the 64 positions from here at which a word may begin or end. It is set
@@ -146,23 +165,33 @@ impl Normalized<'_> {
     /// Whether a symbol is among more than so many that surely have no end of a sentence, string or
     /// cell between them. It reads only bytes, so any unusual one is taken for an end.
     pub fn is_in_unbroken_run(&self, at: usize, length: usize) -> bool {
-        static IS_PLAIN: [bool; 256] = {
-            let (mut is_plain, mut byte) = ([false; 256], 0u8);
-            while byte < 128 {
-                is_plain[byte as usize] = byte.is_ascii_alphanumeric()
-                    || matches!(byte, b' ' | b'-' | b'(' | b')' | b'$' | b'=' | b'+' | b'*' | b'/');
-                byte += 1;
+        let (first, latest) = (at.saturating_sub(length), (at + length).min(self.starts.len() - 1));
+        let [low, here, high] = [first, at, latest].map(|at| self.starts[at] as usize);
+        dispatch!(Level::new(), simd => {
+            let (mut start, mut end) = (0, usize::MAX);
+            for from in (low..here).step_by(MASK) {
+                let ends = self.possible_ends(simd, from..here);
+                start = ends.checked_ilog2().map_or(start, |bit| from + bit as usize);
             }
-            is_plain
-        };
-        let is_end = |byte: &usize| {
-            !IS_PLAIN[usize::from(self.raw[*byte])] && !self.raw[*byte..].starts_with(b", ")
-        };
-        let byte = |at: usize| self.starts[at] as usize;
-        let first = at.saturating_sub(length);
-        let start = (byte(first)..byte(at)).rfind(is_end).unwrap_or(0) as u32;
-        let last = first + self.starts[first..at].partition_point(|it| *it < start) + length;
-        last < self.starts.len() && !(byte(at)..byte(last)).any(|it| is_end(&it))
+            for from in (here..high).step_by(MASK) {
+                let ends = self.possible_ends(simd, from..high);
+                end = end.min(Ones(ends).next().map_or(end, |bit| from + bit));
+            }
+            let before = self.starts[first..at].iter().filter(|it| **it < start as u32).count();
+            self.starts.get(first + before + length).is_some_and(|last| *last as usize <= end)
+        })
+    }
+
+    /// A bit for each byte of a block that is unusual within a sentence.
+    #[inline(always)]
+    fn possible_ends(&self, simd: impl Simd, range: Range<usize>) -> u64 {
+        let (next, _) = block(simd, self.raw, range.start + 1..range.end);
+        let (bytes, inside) = block(simd, self.raw, range);
+        let mut plain = ((bytes | 0x20) - b'a').simd_lt(26) | (bytes - b'0').simd_lt(10);
+        for byte in *b" -()$=+*/" {
+            plain |= bytes.simd_eq(byte);
+        }
+        !(plain | bytes.simd_eq(b',') & next.simd_eq(b' ')).to_bitmask() & inside
     }
 
     /// Whether the character of this symbol is a capital letter.

@@ -4,13 +4,12 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, mask8x64, u8x64};
 
+pub(super) use crate::text::blocks::MASK;
+use crate::text::blocks::Ones;
 use crate::text::{Gap, Normalized};
 
 /// This far into a word, every position is an anchor.
 const LONG_WORD: usize = 16;
-
-/// How many positions one mask has.
-pub(super) const MASK: usize = u64::BITS as usize;
 
 /// Fills in a bit for each anchor of a text. It may have too many, and has all those past its end.
 pub(super) fn of_text(text: &Normalized, masks: &mut Vec<u64>) {
@@ -63,18 +62,4 @@ pub(super) fn list<'a>(simd: impl Simd, masks: &[u64], room: &'a mut [u16]) -> &
         count += mask.count_ones() as usize;
     }
     &room[..count]
-}
-
-/// The positions of the bits that are set.
-pub(super) struct Ones(pub u64);
-
-impl Iterator for Ones {
-    type Item = usize;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<usize> {
-        let lowest = (self.0 != 0).then(|| self.0.trailing_zeros() as usize % MASK)?;
-        self.0 &= self.0 - 1;
-        Some(lowest)
-    }
 }

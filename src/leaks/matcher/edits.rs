@@ -95,7 +95,7 @@ fn seeded(
     anchors: &[u64],
 ) -> Vec<Pair> {
     let mut coverage = HashMap::<usize, (usize, usize, usize)>::default();
-    seeds.find(text, anchors, |at, seed| {
+    seeds.find(text, anchors, drop, |at, seed| {
         coverage.entry(seed.pattern as usize).or_insert((0, seed.offset.into(), at)).0 +=
             usize::from(seed.length);
     });

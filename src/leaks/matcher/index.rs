@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::align::{Aligner, NEARBY, Segment, own_share};
 use super::anchors;
 use super::pattern::{MAX_PATTERN, Pattern};
-use super::screen::may_be_at;
+use super::screen::Screens;
 use super::seed_selection::Seed;
 use super::seeds::{SEED, Seeds};
 use super::short::TextKind;
@@ -18,6 +18,7 @@ pub(super) struct Index {
     pub patterns: Vec<Pattern>,
     pub least_score: f32,
     seeds: Seeds,
+    screens: Screens,
     tiny: Tiny,
     vocabulary: OnceLock<Vocabulary>,
 }
@@ -33,7 +34,8 @@ pub(super) struct Workspace {
 impl Index {
     pub fn of(patterns: Vec<Pattern>) -> Self {
         let (seeds, tiny) = (Seeds::of(&patterns), Tiny::of(&patterns));
-        Self { patterns, least_score: 0.0, seeds, tiny, vocabulary: OnceLock::new() }
+        let screens = Screens::of(&patterns);
+        Self { patterns, least_score: 0.0, seeds, screens, tiny, vocabulary: OnceLock::new() }
     }
 
     pub fn workspace(&self) -> Workspace {
@@ -58,11 +60,12 @@ impl Index {
         let mut copies = Vec::new();
         coverage.begin(text.symbols.len());
         anchors::of_text(text, anchors);
-        self.seeds.find(text.symbols, anchors, |at, seed| {
+        let ahead = |seed| self.screens.prefetch(seed);
+        self.seeds.find(text.symbols, anchors, ahead, |at, seed| {
             let number = seed.pattern as usize;
             if is_wanted(number)
                 && coverage.add(at, seed)
-                && may_be_at(&self.patterns[number], text, at, seed.offset.into())
+                && self.screens.may_be_at(&self.patterns[number], text, at, seed)
             {
                 let pattern = &self.patterns[number];
                 let segments = aligner.align(pattern, text.symbols, seed.offset.into(), at);

@@ -5,6 +5,7 @@ use fearless_simd::{Level, dispatch};
 use super::anchors::{self, MASK};
 use super::pattern::Pattern;
 use super::seed_selection::{Seed, min_coverages, select_seeds};
+use crate::text::blocks::{prefetch, with_run};
 
 /// The fewest symbols in a seed.
 pub(super) const SEED: usize = 7;
@@ -48,43 +49,70 @@ impl Seeds {
         Self { filter: Filter::of(&seeds), seeds, directory, min_coverage }
     }
 
-    fn near(&self, key: u32) -> &[Seed] {
-        let slot = slot(key, self.directory.len() - 1);
-        &self.seeds[self.directory[slot] as usize..self.directory[slot + 1] as usize]
+    fn bounds(&self, key: u32) -> &[u32] {
+        &self.directory[slot(key, self.directory.len() - 1)..]
     }
 
-    /// Calls `each` with every seed in the text and its position, in order. It works in batches, a
-    /// stage at a time, so that no stage waits on a branch or on memory.
-    pub fn find(&self, symbols: &[u8], anchors: &[u64], mut each: impl FnMut(usize, Seed)) {
+    fn near(&self, key: u32) -> &[Seed] {
+        let bounds = self.bounds(key);
+        &self.seeds[bounds[0] as usize..bounds[1] as usize]
+    }
+
+    /// Calls `each` with every seed in the text and its position, in order, and `ahead` with the
+    /// seed a little before that. Batches go through a pipeline, in which each stage asks for the
+    /// memory that the next one will read, so that none waits for it.
+    pub fn find(
+        &self,
+        symbols: &[u8],
+        anchors: &[u64],
+        ahead: impl Fn(Seed),
+        mut each: impl FnMut(usize, Seed),
+    ) {
+        const LATER_STAGES: usize = 3;
         if self.seeds.is_empty() {
             return;
         }
         let size = symbols.len().next_multiple_of(MASK).min(BATCH);
         let (mut places, mut passed) = (vec![0; size], vec![(0, 0); 2 * size]);
-        let mut buckets = Vec::new();
+        let (mut keys, mut buckets, mut found) = (Vec::new(), Vec::new(), Vec::new());
         let batches = anchors[..symbols.len().div_ceil(MASK)].chunks(BATCH / MASK);
-        for (start, anchors) in (0..).step_by(BATCH).zip(batches) {
+        for (start, anchors) in (0..).step_by(BATCH).zip(batches.chain([&[][..]; LATER_STAGES])) {
+            found.drain(..).for_each(|(at, seed)| each(at, seed));
+
+            self.in_buckets(symbols, &mut buckets, &mut found);
+            found.iter().for_each(|(_, seed)| ahead(*seed));
+
+            buckets.extend(keys.drain(..).map(|(at, key)| (at, key, self.near(key))));
+            buckets.iter().for_each(|(.., seeds)| prefetch(seeds));
+
+            let Some(rest) = symbols.get(start..) else { continue };
             let passed = dispatch!(Level::new(), simd => {
                 let places = anchors::list(simd, anchors, &mut places);
-                self.filter.candidates(&symbols[start..], places, &mut passed)
+                self.filter.candidates(rest, places, &mut passed)
             });
-            buckets.clear();
-            buckets
-                .extend(passed.iter().map(|&(at, key)| (start + at as usize, key, self.near(key))));
-            buckets.retain(|(_, key, seeds)| seeds.first().is_some_and(|seed| seed.key <= *key));
-            for &(at, wanted, seeds) in &buckets {
-                for seed in seeds.iter().filter(|seed| seed.key == wanted) {
-                    let Some(found) = symbols.get(at..at + usize::from(seed.length)) else {
-                        continue;
-                    };
-                    if seed.pattern != LONGER {
-                        each(at, *seed);
-                    } else {
-                        let longer = key(found);
-                        let found = self.near(longer).iter();
-                        let found = found.filter(|it| it.key == longer && it.pattern != LONGER);
-                        found.for_each(|seed| each(at, *seed));
-                    }
+            keys.extend(passed.iter().map(|&(at, key)| (start + at as usize, key)));
+            keys.iter().for_each(|(_, key)| prefetch(self.bounds(*key)));
+        }
+    }
+
+    /// Takes positions, each with a key and the seeds near that, and adds the seeds that are there.
+    fn in_buckets(
+        &self,
+        symbols: &[u8],
+        buckets: &mut Vec<(usize, u32, &[Seed])>,
+        found: &mut Vec<(usize, Seed)>,
+    ) {
+        buckets.retain(|(_, key, seeds)| seeds.first().is_some_and(|seed| seed.key <= *key));
+        for (at, wanted, seeds) in buckets.drain(..) {
+            for seed in seeds.iter().filter(|seed| seed.key == wanted) {
+                let Some(text) = symbols.get(at..at + usize::from(seed.length)) else { continue };
+                if seed.pattern != LONGER {
+                    found.push((at, *seed));
+                } else {
+                    let longer = key(text);
+                    let seeds = self.near(longer).iter();
+                    let seeds = seeds.filter(|it| it.key == longer && it.pattern != LONGER);
+                    found.extend(seeds.map(|seed| (at, *seed)));
                 }
             }
         }
@@ -156,20 +184,6 @@ impl Filter {
         }
         &passed[..count]
     }
-}
-
-/// Calls `read` with the first symbols, and zeros past their end.
-#[inline(always)]
-pub(super) fn with_run<const N: usize, T>(symbols: &[u8], read: impl FnOnce(&[u8; N]) -> T) -> T {
-    let mut padded: [u8; N];
-    read(match symbols.first_chunk() {
-        Some(run) => run,
-        None => {
-            padded = [0; _];
-            padded[..symbols.len()].copy_from_slice(symbols);
-            &padded
-        }
-    })
 }
 
 #[inline(always)]

@@ -60,9 +60,24 @@ fn slot(key: u32) -> usize {
     (key >> (u32::BITS - BITS)) as usize
 }
 
+/// The key of a word, a symbol at a time.
+#[derive(Default)]
+pub(super) struct WordKey(u64);
+
+impl WordKey {
+    pub fn add(&mut self, symbol: u8) {
+        self.0 = self.0.wrapping_mul(257) ^ u64::from(symbol);
+    }
+
+    pub fn finish(self) -> u32 {
+        (self.0.wrapping_mul(MIX) >> 32) as u32
+    }
+}
+
 pub(super) fn word_key(symbols: &[u8]) -> u32 {
-    let hash = symbols.iter().fold(0u64, |hash, it| hash.wrapping_mul(257) ^ u64::from(*it));
-    (hash.wrapping_mul(MIX) >> 32) as u32
+    let mut key = WordKey::default();
+    symbols.iter().for_each(|symbol| key.add(*symbol));
+    key.finish()
 }
 
 pub(super) fn pair_key(first: u32, second: u32) -> u32 {

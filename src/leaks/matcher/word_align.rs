@@ -3,10 +3,13 @@
 
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u32x16};
 use rapidfuzz::distance::osa;
 
 use super::pattern::{FULL, Form, Pattern, Wording};
-use super::vocabulary::word_key;
+use super::vocabulary::WordKey;
+use crate::text::blocks::Ones;
 use crate::text::{Gap, Normalized};
 
 /// Gains and costs are in quarters of a symbol. A symbol of template gains one.
@@ -34,18 +37,25 @@ pub(super) struct Word {
 
 impl Word {
     pub fn all(text: &Normalized, symbols: Range<usize>) -> Vec<Self> {
-        let word = |crate::text::Word { symbols, gap }| Self {
-            key: word_key(&text.symbols[symbols.clone()]),
-            weight: 0,
-            begins_sentence: gap >= Gap::Sentence,
-            is_number: text.symbols[symbols.clone()].iter().any(u8::is_ascii_digit),
-            is_capital: text.is_capital(symbols.start),
-            is_joined: text.is_joined(symbols.start) || text.is_joined(symbols.end),
-            letters: text.symbols[symbols.clone()].iter().fold(0, |all, it| all | 1 << (it % 32)),
-            ending: text.symbols[..symbols.end]
-                .last_chunk()
-                .map_or(0, |it| u16::from_le_bytes(*it)),
-            symbols,
+        let word = |crate::text::Word { symbols, gap }| {
+            let (mut key, mut letters, mut is_number) = (WordKey::default(), 0, false);
+            for symbol in &text.symbols[symbols.clone()] {
+                key.add(*symbol);
+                letters |= 1 << (symbol % 32);
+                is_number |= symbol.is_ascii_digit();
+            }
+            let ending = text.symbols[..symbols.end].last_chunk();
+            Self {
+                key: key.finish(),
+                weight: 0,
+                begins_sentence: gap >= Gap::Sentence,
+                is_number,
+                is_capital: text.is_capital(symbols.start),
+                is_joined: text.is_joined(symbols.start) || text.is_joined(symbols.end),
+                letters,
+                ending: ending.map_or(0, |it| u16::from_le_bytes(*it)),
+                symbols,
+            }
         };
         let mut words = Vec::with_capacity(symbols.len() / 3);
         words.extend(text.words(symbols).map(word));
@@ -68,22 +78,44 @@ impl Word {
     fn may_be_name(&self) -> bool {
         self.is_number | self.is_joined | self.is_capital
     }
+}
 
-    /// Whether at most three letters are in only one of the two.
-    #[inline(always)]
-    fn letters_agree(&self, other: &Self) -> bool {
-        let without_first = |bits: u32| bits & bits.wrapping_sub(1);
-        let differing = self.letters ^ other.letters;
-        (without_first(without_first(without_first(differing))) == 0)
-            & (self.letters & other.letters != 0)
+const LANES: usize = 16;
+
+/// What tells that most pairs of words have nothing in common, for so many words of a text.
+#[derive(Default)]
+struct Traits {
+    letters: [u32; LANES],
+    endings: [u32; LANES],
+    /// A bit for each that may be a name, and for each that there is.
+    names: u64,
+    all: u64,
+}
+
+impl Traits {
+    fn of(words: &[Word]) -> Self {
+        let mut traits = Self::default();
+        for (lane, word) in words.iter().enumerate() {
+            (traits.letters[lane], traits.endings[lane]) = (word.letters, word.ending.into());
+            traits.names |= u64::from(word.may_be_name()) << lane;
+            traits.all |= 1 << lane;
+        }
+        traits
     }
 
-    /// A fast check that is false for most pairs of words.
+    /// A bit for each word that has nearly the same letters: at most three are in only one of the
+    /// two. Then one for each that may pair with it in any way.
     #[inline(always)]
-    fn may_pair_with(&self, other: &Self) -> bool {
-        self.letters_agree(other)
-            | (self.ending == other.ending)
-            | self.may_be_name() & other.may_be_name()
+    fn like(&self, simd: impl Simd, own: &Word) -> (u64, u64) {
+        let letters = u32x16::from_slice(simd, &self.letters);
+        let mut differing = letters ^ own.letters;
+        for _ in 0..3 {
+            differing &= differing - 1;
+        }
+        let alike = (differing.simd_eq(0) & (letters & own.letters).simd_gt(0)).to_bitmask();
+        let endings = u32x16::from_slice(simd, &self.endings).simd_eq(u32::from(own.ending));
+        let names = if own.may_be_name() { self.names } else { 0 };
+        (alike, (alike | endings.to_bitmask() | names) & self.all)
     }
 }
 
@@ -122,6 +154,8 @@ struct Aligner<'a> {
     case: &'a Wording,
     text: &'a [u8],
     words: &'a [Word],
+    traits: Vec<Traits>,
+    lengths: Vec<i16>,
     /// The best gain of an alignment that ends at each word of a stretch and each word of the text.
     gains: Vec<i16>,
     farthest: usize,
@@ -138,7 +172,10 @@ pub(super) fn align(
 ) -> Option<WordAlignment> {
     let (pairs, is_paired) = (vec![None; case.words.len()], vec![false; words.len()]);
     let found = WordAlignment { pairs, is_paired, pieces: 0, span: 0..0 };
-    let mut aligner = Aligner { pattern, case, text, words, gains: Vec::new(), farthest, found };
+    let traits = words.chunks(LANES).map(Traits::of).collect();
+    let (lengths, gains) = (words.iter().map(|it| it.len() as i16).collect(), Vec::new());
+    let mut aligner =
+        Aligner { pattern, case, text, words, traits, lengths, gains, farthest, found };
     let mut stretches = Vec::from_iter(Some(0..case.words.len()));
     while aligner.found.pieces < MOST_PIECES
         && let Some(longest) = (0..stretches.len()).max_by_key(|at| stretches[*at].len())
@@ -167,7 +204,7 @@ fn is_open(pair: &Option<Pair>) -> bool {
 impl Aligner<'_> {
     /// The best step that pairs the last word of `case` with this word of the text, and its gain.
     /// `column` counts from 1.
-    fn pairing(&self, case: &[Word], column: usize) -> (i16, Step) {
+    fn pairing(&self, case: &[Word], column: usize, is_alike: bool) -> (i16, Step) {
         let row = case.len();
         let before = |rows: usize, columns: usize| {
             self.gains[(row - rows) * (self.words.len() + 1) + column - columns]
@@ -183,7 +220,7 @@ impl Aligner<'_> {
             }
         };
         let (symbols, text) = (&self.pattern.symbols, self.text);
-        if own.letters_agree(other) {
+        if is_alike {
             match (&symbols[own.symbols.clone()], &text[other.symbols.clone()]) {
                 _ if own.key == other.key => consider(own.worth(), 1, 1, Relation::Same),
                 (a, b) if !own.is_number && is_variant(a, b) => {
@@ -211,46 +248,66 @@ impl Aligner<'_> {
         best
     }
 
+    /// Fills in the gains. Returns the greatest that ends in a pair, with its row and column.
+    #[inline(always)]
+    fn fill(&mut self, simd: impl Simd, case: &[Word]) -> (i16, usize, usize) {
+        let (width, mut best) = (self.words.len() + 1, (0, 0, 0));
+        self.gains.clear();
+        self.gains.resize((case.len() + 1) * width, 0);
+        for (row, own) in (1..).zip(case) {
+            let (length, worth) = (own.len() as i16, own.worth());
+            let (above, here) = self.gains[(row - 1) * width..][..2 * width].split_at_mut(width);
+            let cells = above.array_windows().zip(&mut here[1..]).zip(&self.lengths);
+            for (([diagonal, above], gain), other) in cells {
+                let [changed, dropped, _] = costs(length, worth, *other);
+                *gain = (diagonal - changed).max(above - dropped).max(0);
+            }
+            for (first, traits) in (1..).step_by(LANES).zip(&self.traits) {
+                let (alike, candidates) = traits.like(simd, own);
+                for lane in Ones(candidates) {
+                    let (gain, _) =
+                        self.pairing(&case[..row], first + lane, alike >> lane & 1 == 1);
+                    let cell = &mut self.gains[row * width + first + lane];
+                    *cell = gain.max(*cell);
+                    best = if gain > best.0 { (gain, row, first + lane) } else { best };
+                }
+            }
+            // Only an insertion depends on the cell before it, so all else could be done at once.
+            let mut left = 0;
+            for (gain, other) in self.gains[row * width + 1..].iter_mut().zip(&self.lengths) {
+                let [.., inserted] = costs(length, worth, *other);
+                left = (left - inserted).max(*gain);
+                *gain = left;
+            }
+        }
+        best
+    }
+
     /// Pairs the words of the stretch's best alignment, if that is worth having.
     fn add_piece(&mut self, stretch: Range<usize>) -> bool {
         let (case, width) = (&self.case.words[stretch.clone()], self.words.len() + 1);
         if self.found.pieces > 0 && case.iter().map(Word::worth).sum::<i16>() < LEAST_GAIN {
             return false;
         }
-        self.gains.clear();
-        self.gains.resize((case.len() + 1) * width, 0);
-        let mut best = (0, 0, 0);
-        let mut pairings = vec![0; self.words.len()];
-        for (row, own) in (1..).zip(case) {
-            for (column, (other, gain)) in (1..).zip(self.words.iter().zip(&mut pairings)) {
-                *gain =
-                    if own.may_pair_with(other) { self.pairing(&case[..row], column).0 } else { 0 };
-            }
-            let (above, here) = self.gains[(row - 1) * width..][..2 * width].split_at_mut(width);
-            let cells =
-                above.array_windows().zip(&mut here[1..]).zip(self.words.iter().zip(&pairings));
-            let (mut left, worth) = (0, own.worth());
-            for (([diagonal, above], gain), (other, paired)) in cells {
-                let [changed, dropped, inserted] = costs(own, worth, other);
-                left = (diagonal - changed).max(above - dropped).max(*paired).max(left - inserted);
-                *gain = left;
-            }
-            if let Some(&most) = pairings.iter().max().filter(|most| **most > best.0) {
-                best = (most, row, pairings.iter().take_while(|gain| **gain < most).count() + 1);
-            }
-        }
-
-        let (gain, mut row, mut column) = best;
+        let (gain, mut row, mut column) = dispatch!(Level::new(), simd => self.fill(simd, case));
         let (end, mut steps) = (column, Vec::new());
         while let here @ 1.. = self.gains[row * width + column] {
-            let (own, other) = (&case[row - 1], &self.words[column - 1]);
-            let unpaired = [(1, 1), (1, 0), (0, 1)].into_iter().zip(costs(own, own.worth(), other));
+            let (own, other) = (&case[row - 1], self.lengths[column - 1]);
+            let unpaired = [(1, 1), (1, 0), (0, 1)].into_iter().zip(costs(
+                own.len() as i16,
+                own.worth(),
+                other,
+            ));
             let mut unpaired = unpaired.filter(|((rows, columns), cost)| {
                 self.gains[(row - rows) * width + column - columns] - cost == here
             });
             let (rows, columns, relation) = match unpaired.next() {
                 Some(((rows, columns), _)) => (rows, columns, None),
-                None => self.pairing(&case[..row], column).1,
+                None => {
+                    let (traits, lane) = (&self.traits[(column - 1) / LANES], (column - 1) % LANES);
+                    let (alike, _) = dispatch!(Level::new(), simd => traits.like(simd, own));
+                    self.pairing(&case[..row], column, alike >> lane & 1 == 1).1
+                }
             };
             (row, column) = (row - rows, column - columns);
             steps.extend(relation.map(|it| (row..row + rows, column..column + columns, it)));
@@ -281,9 +338,8 @@ impl Aligner<'_> {
 
 /// What it costs to change a word of the case into one of the text, to drop it, and to insert that.
 #[inline(always)]
-fn costs(own: &Word, worth: i16, other: &Word) -> [i16; 3] {
-    let (length, other) = (own.len() as i16, other.len() as i16);
-    [2 + length.max(other), 1 + worth / 3, 2 + other + other / 4]
+fn costs(length: i16, worth: i16, other: i16) -> [i16; 3] {
+    [2 + length.max(other), 1 + worth / 3, 2 + other + (other >> 2)]
 }
 
 /// Whether two words differ only by a typo or an ending.

@@ -188,7 +188,9 @@ impl Records {
                 keyed += usize::from(cell.has_known_key());
                 bare += usize::from(cell.is_bare());
                 if self.is_anchor[(self.is_anchor.len() - 1).min(cell.value as usize)] {
-                    anchors.push((at, cell.value as usize));
+                    let records = &self.by_rare_value[cell.value as usize][..];
+                    prefetch(records);
+                    anchors.push((at, records));
                 }
             }
             known += keyed + bare;
@@ -199,11 +201,13 @@ impl Records {
             let numbered = numbered.take(if bare == 0 { 1 } else { STRETCH });
             values.add(numbered.map(|(at, it)| (at, it.is_bare().then(|| pair(NONE, it.value)))));
         }
-        let lists = anchors.iter().map(|&(at, value)| (at, &self.by_rare_value[value]));
-        let records = lists.clone().map(|(_, list)| &self.records[list[0].0 as usize]);
-        prefetch(records.map(|record| record.fields[0].key as usize));
-        let hit = |at: usize| move |&(number, field): &(u32, u32)| (number, Some(field), at);
-        let mut hits = Vec::from_iter(lists.flat_map(|(at, list)| list.iter().map(hit(at))));
+        let mut hits = Vec::new();
+        for (at, records) in anchors {
+            for &(number, field) in records {
+                prefetch(&self.records[number as usize..]);
+                hits.push((number, Some(field), at));
+            }
+        }
         hits.append(&mut pairs.hits);
         hits.append(&mut values.hits);
         (hits, known)

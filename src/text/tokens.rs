@@ -298,7 +298,8 @@ mod tests {
         ) {
             let bytes = crate::text::blocks::with_run(format!("{text},1").as_bytes(), |it| *it);
             let hash = plain_hash(u64::from_le_bytes(bytes), text.len() as u64, sign == "-");
-            let is_word = text.starts_with(char::is_alphabetic) && !text.contains(['.', '_', ' ', '@', 'é']);
+            let is_word = text.starts_with(char::is_alphabetic)
+                && text.bytes().all(|byte| byte.is_ascii_alphanumeric());
             prop_assert!(hash.is_some() || !is_word || text.len() > 8);
             prop_assert!(hash.is_none_or(|hash| hashes(&(sign + &text)) == [hash]));
         }

@@ -122,7 +122,8 @@ impl Normalized<'_> {
     /// A bit for each of the 64 positions from here, but for those between two letters of ASCII.
     fn may_have_gaps(&self, from: usize) -> u64 {
         dispatch!(Level::new(), simd => {
-            self.word_breaks(simd, from) | self.not_ascii(simd, from - 1) | self.not_ascii(simd, from)
+            let not_ascii = self.not_ascii(simd, from - 1) | self.not_ascii(simd, from);
+            self.word_breaks(simd, from) | not_ascii
         })
     }
 

@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import accumulate, islice
@@ -80,27 +80,55 @@ def corpus(folder: Path, script: str = "English", escaped: bool = False) -> str:
     return name
 
 
-def features(folder: Path) -> tuple[str, str]:
-    """A classifier's cases, and a training table that begins with some of them."""
+Row = dict[str, object]
+
+
+def sale(chance: Random) -> Row:
+    return {
+        "amount": f"{chance.lognormvariate(6, 1):.2f}",
+        "shop": chance.choice(["fuel", "grocery", "travel", "online"]),
+        "hour": chance.randrange(24),
+        "speed": f"{chance.uniform(0, 40):.3f}",
+        "card": chance.randrange(1000, 10_000),
+    }
+
+
+def person(chance: Random) -> Row:
+    return {
+        "age": chance.randint(17, 90),
+        "employer": chance.choice(["Private", "Self-employed", "Local government"]),
+        "income": chance.randint(12_000, 900_000),
+        "education": chance.choice(["Bachelors", "High school", "Some college", "Masters"]),
+        "status": chance.choice(["Never married", "Married", "Divorced"]),
+        "hours": chance.randint(10, 70),
+    }
+
+
+def answers(chance: Random) -> Row:
+    return {f"symptom_{number}": chance.choice(["yes", "no"]) for number in range(32)}
+
+
+def features(folder: Path, draw: Callable[[Random], Row], form: str) -> tuple[str, str]:
+    """A classifier's cases, and a training table that begins with some of them.
+
+    The form is "csv", "jsonl", or "data" for CSV without a header.
+    """
     chance = Random(3)
 
-    def sale() -> dict[str, object]:
-        return {
-            "amount": f"{chance.lognormvariate(6, 1):.2f}",
-            "shop": chance.choice(["fuel", "grocery", "travel", "online"]),
-            "hour": chance.randrange(24),
-            "speed": f"{chance.uniform(0, 40):.3f}",
-            "card": chance.randrange(1000, 10_000),
-        }
+    def lines(rows: Sequence[Row]) -> str:
+        if form == "jsonl":
+            return "".join(json.dumps(one) + "\n" for one in rows)
+        return "".join(",".join(map(str, one.values())) + "\n" for one in rows)
 
-    def lines(sales: Sequence[dict[str, object]]) -> str:
-        return "".join(",".join(map(str, one.values())) + "\n" for one in sales)
-
-    sales = [sale() for _ in range(1000)]
-    (folder / "sales.jsonl").write_text("".join(json.dumps({"input": s}) + "\n" for s in sales))
-    block = lines([sale() for _ in range(DISTINCT_BYTES // 30)])
-    (folder / "sales.csv").write_text(lines(sales[:LEAKS]) + block * (CORPUS_BYTES // len(block)))
-    return "sales.jsonl", "sales.csv"
+    inputs, name = f"{draw.__name__}-cases.jsonl", f"{draw.__name__}.{form}"
+    rows = [draw(chance) for _ in range(1000)]
+    (folder / inputs).write_text("".join(json.dumps({"input": one}) + "\n" for one in rows))
+    header = ",".join(rows[0]) + "\n" if form == "csv" else ""
+    block = lines([draw(chance) for _ in range(len(rows) * DISTINCT_BYTES // len(lines(rows)))])
+    with (folder / name).open("w") as file:
+        file.write(header + lines(rows[:LEAKS]))
+        file.writelines(block for _ in range(round(CORPUS_BYTES / len(block))))
+    return inputs, name
 
 
 class Scanner:
@@ -172,7 +200,10 @@ def scan_texts(heldout: str, folder: Path) -> None:
         "Russian": bench.scan(cases(folder, "Russian"), corpus(folder, "Russian")),
         "Chinese": bench.scan(chinese, corpus(folder, "Chinese")),
         "Chinese as `\\u` escapes": bench.scan(chinese, corpus(folder, "Chinese", escaped=True)),
-        "A table of figures": bench.scan(*features(folder)),
+        "A table of figures": bench.scan(*features(folder, sale, "data")),
+        "A table of categories and figures": bench.scan(*features(folder, person, "csv")),
+        "The same as JSONL": bench.scan(*features(folder, person, "jsonl")),
+        "A table of yes and no": bench.scan(*features(folder, answers, "csv")),
         "All on one line": bench.scan(inputs, "line"),
         "Every line a leak": bench.scan(inputs, "leaks", found=1000),
     }

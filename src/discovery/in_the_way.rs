@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::hints::{self, MATERIAL, has_word, is_named_as_a_prompt, is_named_for_a_model, stem};
 use super::loaders::loaders;
-use super::mentions::{calls_a_model, is_user_interface};
+use super::mentions::{calls_a_model, is_user_interface, speaks_of_a_model};
 use super::roles::LARGEST;
 use super::second_copies::{is_training_record, rows_as_cases};
 use super::{CopyKind, patterns_of};
@@ -151,7 +151,7 @@ impl<'a> Holder<'a> {
         }
     }
 
-    /// A script or a page of the user interface is no part of it, unless it calls a model itself.
+    /// A script or a page of the user interface is no part of it, unless it deals with a model itself.
     fn may_be_the_system(&self, bytes: &[u8]) -> bool {
         let (file, text) = (self.file, String::from_utf8_lossy(bytes));
         if file.ends_with(".ipynb") {
@@ -162,7 +162,10 @@ impl<'a> Holder<'a> {
         let is_a_script = hints::is_about_evals(file)
             || file.ends_with(".sh")
             || has_word(folder_of(file), &["script"]);
-        !(is_a_script || is_user_interface(file, &text)) || calls_a_model(&text)
+        match is_user_interface(file, &text) {
+            true => calls_a_model(&text),
+            false => !is_a_script || calls_a_model(&text) || speaks_of_a_model(&text),
+        }
     }
 
     /// No prompt or corpus needs the name of the field that grades the cases.

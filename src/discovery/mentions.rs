@@ -45,8 +45,15 @@ pub fn speaks_of_a_model(source: &str) -> bool {
 /// Whether source has a prompt of its own, or a library for models.
 pub fn calls_a_model(source: &str) -> bool {
     let text = source.to_ascii_lowercase().replace(['_', '"', '\''], "");
-    let signs =
-        ["you are a", "systemprompt", "systemmessage", "role: system", "prompttemplate", "fewshot"];
+    let signs = [
+        "you are a",
+        "systemprompt",
+        "systemmessage",
+        "role: system",
+        "prompttemplate",
+        "fewshot",
+        "/completions",
+    ];
     let libraries = "openai anthropic genai generativeai ollama groq litellm langchain llamaindex \
                      transformers dspy ai-sdk bedrock mistral cohere";
     let is_an_import = |line: &&str| line.contains("import ") || line.contains("require(");

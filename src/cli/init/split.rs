@@ -1,6 +1,7 @@
 //! The first split of each set.
 
 use anyhow::{Context, Result};
+use foldhash::HashSet;
 
 use super::proposal::Proposal;
 use super::redo;
@@ -56,9 +57,9 @@ pub(super) fn draw(
         chosen.map(|(set, held)| (set.name().to_owned(), splits(set, &held))).collect();
     if let Some(proposal) = proposal {
         let each = sets.iter().zip(&seen).zip(&splits);
-        let failing = each.filter(|((set, seen), (_, splits))| would_fail(set, seen, splits));
-        let failing = failing.map(|((set, seen), _)| (&**set, seen.as_slice()));
-        if proposal.place(discovery::in_the_way(tree, failing))? {
+        let short = each.filter(|((set, seen), (_, splits))| is_short(set, seen, splits));
+        let short = short.map(|((set, seen), _)| (&**set, seen.as_slice()));
+        if proposal.place(discovery::in_the_way(tree, short))? {
             return Ok(None);
         }
         // The draw avoids the cases in a backup or another eval file, unless that leaves too few.
@@ -77,11 +78,14 @@ pub(super) fn draw(
     Ok(Some(Drawn { splits, seen, other_eval_files: strays.into_keys().collect() }))
 }
 
-/// Whether too few cases are held out, or one of them is `seen`.
-fn would_fail(set: &EvalSet, seen: &[Match], splits: &[Split]) -> bool {
-    let held = splits.iter().filter(|split| !split.is_open()).count();
-    held < set.cases.counts().share(set.policy.min_held_out)
-        || seen.iter().any(|found| !splits[found.case].is_open())
+/// Whether too few cases could be held out. One of a team's own held-out cases that is `seen` is a
+/// leak to report, and no reason to set its file aside.
+fn is_short(set: &EvalSet, seen: &[Match], splits: &[Split]) -> bool {
+    let fit = match set.files_decide {
+        true => splits.len() - HashSet::from_iter(seen.iter().map(|found| found.case)).len(),
+        false => splits.iter().filter(|split| !split.is_open()).count(),
+    };
+    fit < set.cases.counts().share(set.policy.min_held_out)
 }
 
 fn splits(set: &EvalSet, held: &[usize]) -> Vec<Split> {

@@ -197,6 +197,7 @@ fn a_copy_is_for_people_unless_it_may_reach_a_model() {
         ("page.py", "import streamlit\nSYSTEM_PROMPT = [", "", false),
         ("scripts/smoke.py", "", "", true),
         ("scripts/smoke.py", "'You are a router.'", "", false),
+        ("scripts/classify.py", "post(url, prompt=", "", false),
         ("scripts/seed_kb.py", "", "", false),
         ("evals/dump.txt", "", "", true),
         (".claude/audits/may.md", "", "", true),
@@ -280,4 +281,14 @@ fn what_the_eval_loads_beside_its_cases_may_be_its_corpus() {
         repo.commit("Start").heldout(&["init"]).exits(0);
         assert_eq!(repo.check()["verdict"] == "pass", passes, "{file}");
     }
+}
+
+#[test]
+fn a_copy_of_a_teams_own_held_out_case_is_not_set_aside() {
+    let mut cases = rows(&json!({"question": "ASK", "truth": "OTHER", "split": "dev"}));
+    cases[..4].iter_mut().for_each(|case| case["split"] = json!("test"));
+    let repo = Repo::empty();
+    repo.write(CASES, jsonl(&cases)).write("scripts/route.py", format!("'{}'", ticket(1)));
+    repo.commit("Start").heldout(&["init"]).exits(0).says("leak-exact");
+    assert_ne!(repo.check()["verdict"], "pass");
 }

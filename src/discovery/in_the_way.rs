@@ -126,8 +126,10 @@ impl<'a> Holder<'a> {
             let is_material = is_named_for_a_model(file) && !self.has_ids;
             return is_for_a_model || is_material || self.may_be_the_system(&bytes);
         }
+        // Code cites the pages at the top, and `Audience` can tell that from reading one.
+        let is_a_top_page = hints::is(PAGES, file) && folder_of(file).is_empty();
         is_named_for_a_model(file)
-            || self.is_named_by_the_application
+            || (self.is_named_by_the_application && !is_a_top_page)
             || (!hints::is_results(file) && self.may_be_a_corpus(&bytes))
             || rows_as_cases(self.tree, self.set, file, &bytes)
                 .iter()

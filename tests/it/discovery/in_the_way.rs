@@ -199,6 +199,7 @@ fn a_copy_is_for_people_unless_it_may_reach_a_model() {
         ("scripts/smoke.py", "'You are a router.'", "", false),
         ("scripts/classify.py", "post(url, prompt=", "", false),
         ("scripts/seed_kb.py", "", "", false),
+        ("findings.md", "", "\"\"\"Routes. See findings.md for why.\"\"\"", true),
         ("evals/dump.txt", "", "", true),
         (".claude/audits/may.md", "", "", true),
         (".claude/agents/router.md", "", "", false),

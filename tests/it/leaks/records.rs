@@ -300,3 +300,15 @@ fn a_row_is_found_as_a_spreadsheet_spells_its_dates_and_numbers() {
     }
     scan(&repo, "train.csv", "amount;city;date;age\n1234.5;São Paulo;06.03.2024;41").finds(&[]);
 }
+
+#[test]
+fn decimal_commas_are_read_without_a_header() {
+    let row = |seed: usize| {
+        let amount = format!("{}.{}1", 100 + 37 * seed % 900, seed % 10);
+        json!({"amount": amount, "age": 18 + 7 * seed % 60, "floor": seed % 9, "code": 13 * seed})
+    };
+    let (repo, rows) = (set_of(&Vec::from_iter((0..40).map(row))), training(row, 20));
+    let text = table(&rows, &keys(&rows), b';').replace('.', ",");
+    let found = scan(&repo, "train", text.split_once('\n').unwrap().1);
+    assert_eq!(flagged(&found), Vec::from_iter(0..10));
+}

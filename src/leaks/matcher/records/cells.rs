@@ -131,11 +131,12 @@ impl Vocabulary {
         })
     }
 
-    /// The term of a text that is one token and nothing else, but for a sign.
+    /// The term of a text that is one token and nothing else, but for a sign or a decimal comma.
     #[inline(never)]
     fn of_token(&self, text: &[u8]) -> Term {
         let is_all = |it: &Token| it.bytes == (usize::from(text[0] == b'-')..text.len());
-        Tokens::new(text, 0).0.next().filter(is_all).map_or(BLANK, |it| self.get(it.hash))
+        let token = Tokens::new(text, 0).0.next().filter(is_all);
+        token.map(|it| self.get(it.hash)).or_else(|| self.as_local_number(text)).unwrap_or(BLANK)
     }
 
     /// The value of a cell that has a decimal comma, or separators between its thousands.

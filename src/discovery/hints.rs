@@ -168,12 +168,16 @@ pub fn results_folder(path: &str) -> Option<&str> {
     })
 }
 
+/// The folder of each skill.
+fn skills(tree: &Tree) -> impl Iterator<Item = &str> {
+    tree.entries().iter().filter_map(|entry| entry.name.strip_suffix("/SKILL.md"))
+}
+
 /// The folders `NAME-workspace` beside the skills, where the runs of their evals are kept.
 pub fn skill_workspaces(tree: &Tree) -> Vec<String> {
-    let skills = tree.entries().iter().filter_map(|entry| entry.name.strip_suffix("/SKILL.md"));
     let is_there =
         |it: &String| !tree.under(it).is_empty() && tree.get(&format!("{it}/SKILL.md")).is_none();
-    skills.map(|skill| format!("{skill}-workspace")).filter(is_there).collect()
+    skills(tree).map(|skill| format!("{skill}-workspace")).filter(is_there).collect()
 }
 
 /// The folders of other people's skills, which their installer lists in a lock file.
@@ -184,8 +188,7 @@ pub fn installed_skills(tree: &Tree) -> Vec<String> {
         let source = lock["skills"][own_name(folder)]["sourceType"].as_str();
         folder.starts_with('.') && source.is_some_and(|it| it != "local")
     };
-    let skills = tree.entries().iter().filter_map(|entry| entry.name.strip_suffix("/SKILL.md"));
-    skills.filter(is_installed).map(str::to_owned).collect()
+    skills(tree).filter(is_installed).map(str::to_owned).collect()
 }
 
 /// Whether a file is named as data to learn from, or lies among such and is not named for evals.

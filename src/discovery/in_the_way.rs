@@ -106,12 +106,12 @@ impl<'a> Holder<'a> {
     /// A skill's folder is for a model, but for its `evals`, unless the skill points there.
     fn is_a_page_of_a_skills_evals(&self) -> bool {
         let folder = folder_of(self.file);
-        let skill = self.tree.read_named(&paths::join(folder_of(folder), "SKILL.md"));
+        let skill = || self.tree.read_named(&paths::join(folder_of(folder), "SKILL.md"));
         let is_unnamed = |skill: Vec<u8>| memchr::memmem::find(&skill, b"evals/").is_none();
         self.has_most
             && own_name(folder) == "evals"
             && extension(self.file) == "md"
-            && skill.ok().flatten().is_some_and(is_unnamed)
+            && skill().ok().flatten().is_some_and(is_unnamed)
     }
 
     /// Whether it may be a prompt, the application's source, training data or part of a corpus.
@@ -138,7 +138,7 @@ impl<'a> Holder<'a> {
 
     fn may_be_a_corpus(&self, bytes: &[u8]) -> bool {
         let (file, folder) = (self.file, folder_of(self.file));
-        let is_beside_the_set = self.set.files.named.keys().any(|it| folder_of(it) == folder);
+        let is_beside_the_set = || self.set.files.named.keys().any(|it| folder_of(it) == folder);
         let is_material = has_word(hints::after_evals(folder), MATERIAL);
         match () {
             () if has_word(file, hints::STORES) => true,
@@ -147,7 +147,7 @@ impl<'a> Holder<'a> {
             () if is_a_tools_record(file) => false,
             // A corpus has a folder of its own, and each document has few of the cases.
             () if hints::is(PAGES, file) => {
-                !(is_at_hand(file) || (self.has_most && is_beside_the_set))
+                !(is_at_hand(file) || (self.has_most && is_beside_the_set()))
             }
             () => is_material || !(self.has_most || hints::is_about_evals(file)),
         }

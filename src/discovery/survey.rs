@@ -8,7 +8,7 @@ use aho_corasick::AhoCorasick;
 use anyhow::{Error, anyhow};
 use rayon::prelude::*;
 
-use super::candidate::{Candidate, is_a_list, is_text, rows_of};
+use super::candidate::{Candidate, FEWEST_CASES, is_a_list, is_text, rows_of};
 use super::hints::{self, MATERIAL, has_word, stem};
 use super::loaders::loaders;
 use crate::evalset::infer::Rows;
@@ -182,7 +182,7 @@ fn take_one_case_each(
         let is_a_set = |((folder, _), [lists, cases]): &((String, String), [usize; 2])| {
             let is_for_cases =
                 names_a_list_of_cases(own_name(folder)) && hints::is_about_evals(folder);
-            *cases >= (if is_for_cases { 2 } else { FEWEST_FILES }).max(2 * lists)
+            *cases >= (if is_for_cases { FEWEST_CASES } else { FEWEST_FILES }).max(2 * lists)
         };
         for (own, _) in counts.into_iter().filter(is_a_set) {
             let near = if own.0.is_empty() { tree.entries() } else { tree.under(&own.0) };

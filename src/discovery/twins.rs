@@ -46,13 +46,12 @@ pub(super) fn is_copy(candidate: &Candidate, taken: &Contents, sets: &[Candidate
         false => candidate.guess.evidence.says_expected && candidate.loaders.has_eval(),
     };
     let has_own_answers = || {
-        let mut originals = sets.iter().filter(|set| !set.contents.inputs.is_disjoint(inputs));
         let known = answers.iter().filter(|it| taken.answers.contains(*it)).count();
         candidate.guess.evidence.is_graded
             && !candidate.guess.evidence.has_output
             && !hints::is_backup(candidate.first())
             && !is_mostly_known(known, answers.len())
-            && originals.any(is_graded_alike)
+            && originals(candidate, sets).any(is_graded_alike)
     };
     let known = inputs.iter().filter(|it| taken.inputs.contains(*it)).count();
     // A run may have shortened or rendered the inputs.
@@ -63,14 +62,19 @@ pub(super) fn is_copy(candidate: &Candidate, taken: &Contents, sets: &[Candidate
 
 /// A script that exports a set, or writes its results, names the set too.
 pub(super) fn has_a_script_of_its_own(copy: &Candidate, sets: &[Candidate]) -> bool {
-    let originals =
-        || sets.iter().filter(|set| !set.contents.inputs.is_disjoint(&copy.contents.inputs));
-    let is_own = |script: &String| originals().all(|set| !set.loaders.evals.contains(script));
-    // Code names a file without its folder.
-    originals().all(|set| own_name(set.first()) != own_name(copy.first()))
-        && !copy.guess.evidence.has_output
+    let is_run_apart = |set: &Candidate| {
+        // Code names a file without its folder.
+        own_name(set.first()) != own_name(copy.first())
+            && !set.loaders.evals.iter().any(|script| copy.loaders.evals.contains(script))
+    };
+    !copy.guess.evidence.has_output
         && copy.loaders.has_eval()
-        && copy.loaders.evals.iter().all(is_own)
+        && originals(copy, sets).all(is_run_apart)
+}
+
+/// The sets that have some of its inputs.
+fn originals<'a>(copy: &Candidate, sets: &'a [Candidate]) -> impl Iterator<Item = &'a Candidate> {
+    sets.iter().filter(|set| !set.contents.inputs.is_disjoint(&copy.contents.inputs))
 }
 
 /// As `hard.csv` is of `hard_sqlite.csv` beside it, but `hard_examples.csv` is of neither.

@@ -67,9 +67,10 @@ pub(super) fn draw(
         let held = in_strays.flat_map(|(found, (_, splits))| {
             found.into_iter().filter(|it| !splits[it.case].is_open())
         });
-        let files = held.filter(|it| strays.get(&it.file).is_some_and(|it| *it != Stray::Results));
-        let files = files.filter(|it| {
-            tree.get(&it.file).is_some_and(|it| it.tracked) || strays[&it.file] == Stray::EvalFile
+        let files = held.filter(|it| match strays.get(&it.file) {
+            Some(Stray::EvalFile) => true,
+            Some(Stray::Backup) => tree.get(&it.file).is_some_and(|it| it.tracked),
+            Some(Stray::Results) | None => false,
         });
         let copies = files.map(|it| (it.file, discovery::CopyKind::SecondCopy));
         proposal.exclude.extend(discovery::worth_excluding(tree, copies.collect()));

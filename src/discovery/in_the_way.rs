@@ -44,7 +44,7 @@ pub fn in_the_way<'a>(
                 copies.insert(file, CopyKind::SecondCopy);
             } else if holder.may_reach_a_model() {
                 continue;
-            } else if holder.has_most && hints::is_timed(stem(&file)) {
+            } else if holder.is_a_timed_run() {
                 copies.insert(file, CopyKind::Results);
             } else {
                 documents.insert(file);
@@ -142,7 +142,7 @@ impl<'a> Holder<'a> {
         let is_material = has_word(hints::after_evals(folder), MATERIAL);
         match () {
             () if has_word(file, hints::STORES) => true,
-            () if self.has_ids || self.names_the_grading(bytes) => false,
+            () if self.is_made_from_the_set(bytes) => false,
             () if is_binary(bytes) || extension(file) == "pdf" => true,
             () if is_a_tools_record(file) => false,
             // A corpus has a folder of its own, and each document has few of the cases.
@@ -170,12 +170,21 @@ impl<'a> Holder<'a> {
         }
     }
 
-    /// No prompt or corpus needs the name of the field that grades the cases.
-    fn names_the_grading(&self, bytes: &[u8]) -> bool {
+    /// A corpus may have a time in its name too.
+    fn is_a_timed_run(&self) -> bool {
+        self.has_most
+            && hints::is_timed(stem(self.file))
+            && !(self.is_named_by_the_application || hints::is_code(self.file))
+            && self.bytes().is_some_and(|bytes| self.is_made_from_the_set(&bytes))
+    }
+
+    /// No prompt or corpus needs the cases' ids, or the name of the field that grades them.
+    fn is_made_from_the_set(&self, bytes: &[u8]) -> bool {
         let field = self.set.policy.fields.expected.as_ref().and_then(|it| it.split('.').next());
         // One word alone, such as `expected`, is in any text.
         let field = field.filter(|name| Name::of(name).grades() && words(name).len() > 1);
-        field.is_some_and(|name| memchr::memmem::find(bytes, name.as_bytes()).is_some())
+        self.has_ids
+            || field.is_some_and(|name| memchr::memmem::find(bytes, name.as_bytes()).is_some())
     }
 
     fn names_the_set(&self) -> bool {

@@ -206,6 +206,7 @@ fn a_copy_is_for_people_unless_it_may_reach_a_model() {
         (".claude/notes/may.md", "", "read('.claude/notes')", false),
         ("sheets/tickets.yaml", "", "", true),
         ("sheets/tickets.yaml", "", "index(glob('sheets/*.yaml'))", false),
+        ("scraped/20260621_125119.yaml", "", "index(glob('scraped/*.yaml'))", false),
         ("data/memory.yaml", "", "", false),
         ("handbook/refunds.md", "", "", false),
         ("data/responses.yaml", "", "reply(DATA / 'responses.yaml')", false),
